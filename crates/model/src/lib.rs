@@ -1,0 +1,1 @@
+//! The values that sluice works with, and how each is written.

@@ -1,0 +1,1 @@
+//! The wire schema, TLS, identity and the client.

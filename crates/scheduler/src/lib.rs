@@ -1,0 +1,1 @@
+//! The scheduling core: pure logic, with no clock and no I/O.

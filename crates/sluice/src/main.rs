@@ -1,0 +1,3 @@
+//! A cluster workload manager that takes Slurm's place.
+
+fn main() {}
