@@ -1,1 +1,42 @@
-//! The values that sluice works with, and how each is written.
+//! The values that sluice works with, and how each is written and worded.
+//!
+//! Types that travel between processes are exported here at the root, under the names that the
+//! protobuf schema gives them. Those that derive `Serialize` are also stored.
+
+mod allocation;
+mod array;
+mod change;
+pub mod config;
+mod dependency;
+mod id;
+mod job;
+mod link;
+mod node;
+mod query;
+mod reason;
+mod record;
+mod refusal;
+mod request;
+mod reservation;
+mod resources;
+mod unit;
+mod view;
+
+pub use allocation::*;
+pub use array::*;
+pub use change::*;
+pub use config::{GresFlag, NodeConfig, NodeGres, OverSubscribe, PartitionConfig, PartitionState, StartState};
+pub use dependency::*;
+pub use id::*;
+pub use job::*;
+pub use link::*;
+pub use node::*;
+pub use query::*;
+pub use reason::*;
+pub use record::*;
+pub use refusal::*;
+pub use request::*;
+pub use reservation::*;
+pub use resources::*;
+pub use unit::*;
+pub use view::*;

@@ -1,0 +1,66 @@
+//! A `NodeName` line, with what `gres.conf` adds to it.
+
+use bstr::BString;
+
+use crate::Mib;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeConfig {
+    pub name: String,
+    pub host_name: String,
+    pub address: String,
+    pub port: u32,
+    /// Sockets times cores times threads; or sockets times cores, where only cores are scheduled.
+    pub cpus: u32,
+    pub boards: u32,
+    /// On all boards together.
+    pub sockets: u32,
+    pub cores_per_socket: u32,
+    pub threads_per_core: u32,
+    pub memory: Mib,
+    /// `MemSpecLimit`: kept for the system.
+    pub reserved_memory: Mib,
+    /// `CoreSpecCount` or `CpuSpecList`, numbered as in `NodeShare::cpu_ids`: kept for the system.
+    pub reserved_cpus: Vec<u32>,
+    pub tmp_disk: Mib,
+    pub weight: u32,
+    pub features: Vec<String>,
+    /// One entry for each name and kind, those of one name in the order of their devices.
+    pub gres: Vec<NodeGres>,
+    pub start_state: StartState,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StartState {
+    #[default]
+    Unknown,
+    Down,
+    Drain,
+    Fail,
+    Future,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeGres {
+    pub name: String,
+    pub kind: Option<String>,
+    pub count: u64,
+    /// One for each of `count`, or none. `gres.conf` may differ between hosts, so only the node's own
+    /// reading of this counts.
+    pub files: Vec<BString>,
+    pub flags: Vec<GresFlag>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GresFlag {
+    /// `no_consume`: jobs must find it, and do not use it up.
+    NoConsume,
+    /// An exclusive job gets it only by asking.
+    Explicit,
+    NvidiaEnv,
+    AmdEnv,
+    IntelEnv,
+    OpenClEnv,
+    NoGpuEnv,
+}

@@ -1,0 +1,268 @@
+//! The record of a job: what the scheduler works on, the store keeps, and `sacct` prints.
+
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use crate::{
+    Allocation, ArrayPart, ArrayTasks, Attempt, BlobId, Dependency, Identity, JobId, JobRef, JobRequest, Memory,
+    Reason, RunId, Seconds, Signal, SubmitKey, TaskSet, TimeLimit, Timestamp, Tres, Uid,
+};
+
+/// In the order in which Slurm's commands sort them.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum JobState {
+    #[default]
+    Pending,
+    Running,
+    Suspended,
+    Completed,
+    Cancelled,
+    Failed,
+    Timeout,
+    NodeFail,
+    Preempted,
+    BootFail,
+    Deadline,
+    OutOfMemory,
+    /// An earlier run of a job that was put back into the queue.
+    Requeued,
+    // The rest are only shown, in place of the record's own state: see `Job::shown_state`.
+    Completing,
+    Stopped,
+    RequeueHold,
+    SpecialExit,
+}
+
+impl JobState {
+    pub fn code(self) -> &'static str {
+        match self {
+            JobState::Pending => "PD",
+            JobState::Running => "R",
+            JobState::Suspended => "S",
+            JobState::Completed => "CD",
+            JobState::Cancelled => "CA",
+            JobState::Failed => "F",
+            JobState::Timeout => "TO",
+            JobState::NodeFail => "NF",
+            JobState::Preempted => "PR",
+            JobState::BootFail => "BF",
+            JobState::Deadline => "DL",
+            JobState::OutOfMemory => "OOM",
+            JobState::Requeued => "RQ",
+            JobState::Completing => "CG",
+            JobState::Stopped => "ST",
+            JobState::RequeueHold => "RH",
+            JobState::SpecialExit => "SE",
+        }
+    }
+
+    /// By name or by code, in any letter case.
+    pub fn named(text: &str) -> Option<JobState> {
+        <Self as strum::IntoEnumIterator>::iter()
+            .find(|&state| text.eq_ignore_ascii_case(state.into()) || text.eq_ignore_ascii_case(state.code()))
+    }
+
+    pub fn has_ended(self) -> bool {
+        (JobState::Completed..=JobState::Requeued).contains(&self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hold {
+    /// The owner may release it.
+    User,
+    Admin,
+    /// `scontrol requeuehold`, or an exit status in `RequeueExitHold`.
+    Requeued,
+    SpecialExit,
+    /// Requeued more often than `MaxBatchRequeue` allows.
+    MaxRequeue,
+    /// The node could not start it.
+    LaunchFailed,
+    /// Its reservation was deleted or is over.
+    ReservationGone,
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(u32),
+    Signal(Signal),
+}
+
+/// What a job's processes used on one node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub user_micros: u64,
+    pub system_micros: u64,
+    pub peak_memory_bytes: u64,
+    pub major_faults: u64,
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ScriptResult {
+    Exited(Exit),
+    /// The script never ran, for a reason that lies with the job: a log that cannot be opened, say.
+    NotStarted(String),
+    /// The script never ran, for a reason that lies with the node: a cgroup that cannot be made, say.
+    NodeFault(String),
+    /// The supervisor vanished without leaving a result.
+    Lost,
+}
+
+/// The end of a batch script, as its node reports it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScriptEnd {
+    pub at: Timestamp,
+    pub result: ScriptResult,
+    pub oom_kills: u32,
+    pub usage: Usage,
+}
+
+/// A request's figures with the defaults of its partition applied, as commands show them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Needs {
+    pub time_limit: TimeLimit,
+    /// Absent where nothing sets a limit.
+    pub memory: Option<Memory>,
+    pub tasks: u32,
+    pub cpus_per_task: u32,
+    pub min_cpus_per_node: u32,
+    pub tres: Tres,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    pub id: JobId,
+    pub attempt: Attempt,
+    pub key: SubmitKey,
+    pub owner: Arc<Identity>,
+    /// With the default partition and `requeue` filled in.
+    pub request: Arc<JobRequest>,
+    pub needs: Arc<Needs>,
+    pub script: BlobId,
+    pub environment: BlobId,
+    pub array: Option<ArrayPart>,
+
+    pub state: JobState,
+    pub hold: Option<Hold>,
+    pub dependency: Dependency,
+    pub begin: Option<Timestamp>,
+    /// Before `nice`, unless an administrator fixed it.
+    pub base_priority: u32,
+    pub priority_fixed: bool,
+    /// The last thing that kept it from being eligible.
+    pub waited_for: Reason,
+
+    pub submitted: Timestamp,
+    /// Lies ahead for a deferred job; absent under a hold or a dependency.
+    pub eligible: Option<Timestamp>,
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    /// Time spent in suspensions that are over.
+    pub suspended: Seconds,
+    pub suspended_since: Option<Timestamp>,
+
+    /// Stays after the job has ended.
+    pub allocation: Option<Arc<Allocation>>,
+    pub backfilled: bool,
+    /// The state is final, but the job's processes may not all be gone, so it still holds its hardware.
+    pub completing: bool,
+    /// Once it has completed, the next attempt takes its place.
+    pub requeuing: bool,
+    /// It was sent SIGSTOP, and keeps its hardware.
+    pub stopped: bool,
+    /// The last of its warnings and mails before the time limit that was due and dealt with.
+    pub warned_until: Option<Timestamp>,
+    pub script_end: Option<ScriptEnd>,
+    pub end_reason: Reason,
+    pub cancelled_by: Option<Uid>,
+    pub failed_node: Option<String>,
+}
+
+impl Job {
+    pub fn run(&self) -> RunId {
+        RunId { job: self.id, attempt: self.attempt }
+    }
+
+    /// The id that users know: that of the array, for a task.
+    pub fn array_id(&self) -> JobId {
+        self.array.as_ref().map_or(self.id, |array| array.id)
+    }
+
+    pub fn task(&self) -> Option<u32> {
+        match self.array.as_ref()?.tasks {
+            ArrayTasks::One(task) => Some(task),
+            ArrayTasks::Folded(_) => None,
+        }
+    }
+
+    pub fn reference(&self) -> JobRef {
+        let tasks = self.array.as_ref().map(|array| match &array.tasks {
+            ArrayTasks::One(task) => TaskSet::single(*task),
+            ArrayTasks::Folded(tasks) => tasks.clone(),
+        });
+        JobRef { id: self.array_id(), tasks }
+    }
+
+    /// Still in the queue: not ended, or not yet cleaned up.
+    pub fn is_live(&self) -> bool {
+        !self.state.has_ended() || self.completing
+    }
+
+    /// The state that `squeue` and `scontrol` show.
+    pub fn shown_state(&self) -> JobState {
+        match (self.state, self.hold) {
+            _ if self.completing => JobState::Completing,
+            (JobState::Running, _) if self.stopped => JobState::Stopped,
+            (JobState::Pending, Some(Hold::SpecialExit)) => JobState::SpecialExit,
+            (state, _) => state,
+        }
+    }
+
+    /// Zero for a held job. Higher goes first.
+    pub fn priority(&self) -> u32 {
+        match self.hold {
+            Some(_) => 0,
+            None if self.priority_fixed => self.base_priority,
+            None => self.base_priority.saturating_add_signed(self.request.nice.saturating_neg()).max(1),
+        }
+    }
+
+    /// The time spent running, suspensions left out.
+    pub fn run_time(&self, now: Timestamp) -> Seconds {
+        let until = self.ended.or(self.suspended_since).unwrap_or(now);
+        self.started.map_or(Seconds(0), |started| until.since(started) - self.suspended)
+    }
+
+    /// When a job that has started reaches its time limit.
+    pub fn limit_reached_at(&self) -> Option<Timestamp> {
+        Some(self.started? + self.suspended + self.needs.time_limit.planned())
+    }
+
+    /// The partition that it runs in, or all that it may run in.
+    pub fn partitions(&self) -> &[String] {
+        self.allocation.as_ref().map_or(&self.request.partitions, |given| std::slice::from_ref(&given.partition))
+    }
+}

@@ -1,0 +1,62 @@
+//! Questions to the controller, and its answers.
+
+use bstr::BString;
+
+use crate::{ClusterView, Job, JobId, JobRef, JobState, JobView, KeyValue, Timestamp, Uid};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Query {
+    /// The queue, by ascending job id. Refused if `filter.jobs` is one job that is not known.
+    Jobs {
+        filter: JobFilter,
+        with_records: bool,
+    },
+    History(HistoryFilter),
+    Cluster,
+    /// The settings in force, as `scontrol show config` lists them.
+    Settings,
+    Script(JobId),
+    Environment(JobId),
+    Ping,
+}
+
+/// Lists of jobs come as any number of answers, one after the other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Jobs { jobs: Vec<JobView> },
+    History { jobs: Vec<Job> },
+    Cluster(ClusterView),
+    Settings { settings: Vec<KeyValue>, started: Timestamp },
+    Text(BString),
+    Pong { cluster: String, host: String },
+}
+
+/// A job matches if it matches one entry of every list that is not empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct JobFilter {
+    /// An id names the job with that id, and every task of the array with that id.
+    pub jobs: Vec<JobRef>,
+    pub users: Vec<Uid>,
+    /// The record's own state or the one shown. If empty: every job that is still live.
+    pub states: Vec<JobState>,
+    pub partitions: Vec<String>,
+    pub names: Vec<String>,
+    pub accounts: Vec<String>,
+    pub qos: Vec<String>,
+    pub wckeys: Vec<String>,
+    pub reservations: Vec<String>,
+    pub nodes: Vec<String>,
+    /// Leave out jobs in partitions that are hidden from the caller.
+    pub visible_only: bool,
+}
+
+/// Which runs accounting is asked for. Lists work as in `JobFilter`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HistoryFilter {
+    pub jobs: Vec<JobRef>,
+    pub users: Vec<Uid>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// Earlier runs of requeued jobs too.
+    pub every_run: bool,
+}

@@ -1,0 +1,137 @@
+//! Why the controller would not do what was asked.
+
+/// Each is worded as Slurm words it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum RefusalCode {
+    #[strum(to_string = "Access/permission denied")]
+    AccessDenied,
+    #[strum(to_string = "Invalid user id")]
+    InvalidUser,
+    #[strum(to_string = "Invalid job id specified")]
+    InvalidJobId,
+    #[strum(to_string = "Job/step already completing or completed")]
+    AlreadyDone,
+    #[strum(to_string = "Job has already finished")]
+    JobFinished,
+    #[strum(to_string = "Job is no longer pending execution")]
+    JobNotPending,
+    #[strum(to_string = "Job is pending execution")]
+    JobPending,
+    #[strum(to_string = "Job is not running")]
+    JobNotRunning,
+    #[strum(to_string = "Job is current suspended, requested operation disabled")]
+    JobSuspended,
+    #[strum(to_string = "Job is not suspended")]
+    JobNotSuspended,
+    #[strum(to_string = "Requested operation is presently disabled")]
+    Disabled,
+    #[strum(to_string = "Requested operation not supported on this system")]
+    NotSupported,
+    #[strum(to_string = "Invalid partition name specified")]
+    InvalidPartition,
+    #[strum(to_string = "No partition specified or system default partition")]
+    NoDefaultPartition,
+    #[strum(to_string = "Required partition not available (inactive or drain)")]
+    PartitionNotAvailable,
+    #[strum(to_string = "Partition is in use")]
+    PartitionInUse,
+    #[strum(to_string = "Duplicate partition name")]
+    DuplicatePartition,
+    #[strum(to_string = "User's group not permitted to use this partition")]
+    GroupNotPermitted,
+    #[strum(to_string = "Requested partition configuration not available now")]
+    PartitionConfigUnavailable,
+    #[strum(to_string = "Requested node configuration is not available")]
+    NodeConfigUnavailable,
+    /// No node has that much memory. `sbatch` says so in a line before this one.
+    #[strum(to_string = "Requested node configuration is not available")]
+    MemoryUnsatisfiable,
+    #[strum(to_string = "Requested node configuration is not available")]
+    CpusUnsatisfiable,
+    #[strum(to_string = "Requested node configuration is not available")]
+    TmpDiskUnsatisfiable,
+    #[strum(to_string = "More processors requested than permitted")]
+    TooManyCpus,
+    #[strum(to_string = "Node count specification invalid")]
+    InvalidNodeCount,
+    #[strum(to_string = "Task count specification invalid")]
+    InvalidTaskCount,
+    #[strum(to_string = "CPU count specification invalid")]
+    InvalidCpuCount,
+    #[strum(to_string = "Invalid node name specified")]
+    InvalidNodeName,
+    #[strum(to_string = "Invalid node state specified")]
+    InvalidNodeState,
+    #[strum(to_string = "Requested nodes are busy")]
+    NodesBusy,
+    #[strum(to_string = "Required node not available (down, drained or reserved)")]
+    NodeNotAvailable,
+    #[strum(to_string = "Invalid feature specification")]
+    InvalidFeature,
+    #[strum(to_string = "Invalid generic resource (gres) specification")]
+    InvalidGres,
+    #[strum(to_string = "Memory required by task is not available")]
+    InvalidMemory,
+    #[strum(to_string = "Requested time limit is invalid (missing or exceeds some limit)")]
+    InvalidTimeLimit,
+    #[strum(to_string = "Requested time-min limit is invalid (exceeds some limit)")]
+    InvalidTimeMin,
+    #[strum(to_string = "Invalid time specified")]
+    InvalidTime,
+    #[strum(to_string = "Invalid job array specification")]
+    InvalidArray,
+    #[strum(to_string = "Job dependency problem")]
+    DependencyProblem,
+    #[strum(to_string = "Circular job dependency")]
+    CircularDependency,
+    #[strum(to_string = "Invalid --nice value")]
+    InvalidNice,
+    #[strum(to_string = "Invalid account or account/partition combination specified")]
+    InvalidAccount,
+    #[strum(to_string = "Invalid qos specification")]
+    InvalidQos,
+    #[strum(to_string = "Invalid license specification")]
+    InvalidLicense,
+    #[strum(to_string = "Pathname of a file, directory or other parameter too long")]
+    TooLong,
+    #[strum(to_string = "Resource temporarily unavailable")]
+    QueueFull,
+    #[strum(to_string = "Requested reservation is invalid")]
+    InvalidReservation,
+    #[strum(to_string = "Access denied to requested reservation")]
+    ReservationAccessDenied,
+    #[strum(to_string = "Requested reservation not usable now")]
+    ReservationNotUsable,
+    #[strum(to_string = "Requested reservation is in use")]
+    ReservationInUse,
+    #[strum(to_string = "Requested reservation overlaps with another reservation")]
+    ReservationOverlap,
+    #[strum(to_string = "Duplicate reservation name")]
+    DuplicateReservation,
+    #[strum(to_string = "Reservation request is empty, it needs users, groups or accounts")]
+    ReservationEmpty,
+    #[strum(to_string = "Invalid configuration")]
+    InvalidConfiguration,
+    #[strum(to_string = "Unable to save the change; nothing was changed")]
+    NotSaved,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{code}")]
+pub struct Refusal {
+    pub code: RefusalCode,
+    /// The value, the limit and the valid choices, in sluice's own words. It may be empty.
+    pub detail: String,
+}
+
+impl RefusalCode {
+    pub fn because(self, detail: impl ToString) -> Refusal {
+        Refusal { code: self, detail: detail.to_string() }
+    }
+}
+
+impl From<RefusalCode> for Refusal {
+    fn from(code: RefusalCode) -> Self {
+        Refusal { code, detail: String::new() }
+    }
+}

@@ -1,0 +1,90 @@
+//! Nodes set aside for some users for a time.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{TimeLimit, Timestamp};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reservation {
+    pub name: String,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// In the cluster's order.
+    pub nodes: Vec<String>,
+    /// Names. If they start with `-`, everyone else is let in.
+    pub users: Vec<String>,
+    pub groups: Vec<String>,
+    pub accounts: Vec<String>,
+    pub partition: Option<String>,
+    pub features: Option<String>,
+    pub comment: Option<String>,
+    /// Sorted.
+    pub flags: Vec<ReservationFlag>,
+}
+
+/// In the order in which they are shown.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+pub enum ReservationFlag {
+    Maint,
+    Overlap,
+    IgnoreJobs,
+    SpecNodes,
+    AllNodes,
+    PartNodes,
+    NoHoldJobsAfterEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListEdit {
+    Set,
+    Add,
+    Remove,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReservationChange {
+    Start(Timestamp),
+    End(Timestamp),
+    Duration(TimeLimit),
+    /// Minutes more, or fewer.
+    DurationBy(i32),
+    Nodes {
+        edit: ListEdit,
+        names: Vec<String>,
+    },
+    AllNodes,
+    NodeCount(u32),
+    Users {
+        edit: ListEdit,
+        names: Vec<String>,
+    },
+    Groups {
+        edit: ListEdit,
+        names: Vec<String>,
+    },
+    Accounts {
+        edit: ListEdit,
+        names: Vec<String>,
+    },
+    Flags {
+        edit: ListEdit,
+        flags: Vec<ReservationFlag>,
+    },
+    Partition(String),
+    Features(String),
+    Comment(String),
+}
+
+impl Reservation {
+    pub fn has(&self, flag: ReservationFlag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    pub fn is_active(&self, now: Timestamp) -> bool {
+        (self.start..self.end).contains(&now)
+    }
+}
