@@ -19,6 +19,7 @@ mod refusal;
 mod request;
 mod reservation;
 mod resources;
+pub mod text;
 mod unit;
 mod view;
 
