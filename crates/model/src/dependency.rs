@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
-use crate::JobId;
+use crate::{JobId, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -36,6 +36,8 @@ pub struct Condition {
     pub whole_array: bool,
     /// The `+10` of `after:7+10`.
     pub delay_minutes: u32,
+    /// When that delay is over, once the job has started.
+    pub due: Option<Timestamp>,
     pub status: DependencyStatus,
 }
 
@@ -64,7 +66,15 @@ impl Dependency {
 
 impl Condition {
     fn new(kind: DependencyKind) -> Self {
-        Condition { kind, job: None, task: None, whole_array: false, delay_minutes: 0, status: Default::default() }
+        Condition {
+            kind,
+            job: None,
+            task: None,
+            whole_array: false,
+            delay_minutes: 0,
+            due: None,
+            status: Default::default(),
+        }
     }
 
     fn on(kind: DependencyKind, target: &str) -> Option<Self> {

@@ -145,6 +145,8 @@ pub struct Needs {
     pub time_limit: TimeLimit,
     /// Absent where nothing sets a limit.
     pub memory: Option<Memory>,
+    /// The fewest nodes that could hold it, which may be more than `tres` counts.
+    pub nodes: u32,
     pub tasks: u32,
     pub cpus_per_task: u32,
     pub min_cpus_per_node: u32,
