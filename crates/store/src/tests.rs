@@ -1,0 +1,233 @@
+use rusqlite::Connection;
+use sluice_model::*;
+use std::ops::ControlFlow;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use tempfile::TempDir;
+
+use crate::{Blob, Error, Store};
+
+fn fresh() -> (TempDir, Store) {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::open(dir.path()).unwrap();
+    (dir, store)
+}
+
+fn behind_the_back(dir: &TempDir) -> Connection {
+    Connection::open(dir.path().join("sluice.db")).unwrap()
+}
+
+fn pending(id: u32, submitted: i64) -> Job {
+    let request = Arc::new(JobRequest { name: "train".into(), ..Default::default() });
+    Job { id: JobId(id), submitted: Timestamp(submitted), request, ..Default::default() }
+}
+
+fn ended(job: Job, at: i64) -> Job {
+    Job { state: JobState::Completed, ended: Some(Timestamp(at)), ..job }
+}
+
+fn in_array(job: Job, array: u32, tasks: ArrayTasks) -> Job {
+    Job { array: Some(ArrayPart { id: JobId(array), tasks, throttle: None, extent: Default::default() }), ..job }
+}
+
+fn writes(jobs: &[Job]) -> Vec<Write> {
+    jobs.iter().map(|job| Write::Job(Arc::new(job.clone()))).collect()
+}
+
+fn save(store: &mut Store, jobs: &[Job]) {
+    store.commit(&writes(jobs), &[]).unwrap();
+}
+
+/// Each run as `id/attempt`.
+fn listed(store: &Store, filter: HistoryFilter) -> String {
+    let mut runs = Vec::new();
+    let note = |job: Job| {
+        runs.push(format!("{}/{}", job.reference(), job.attempt));
+        ControlFlow::Continue(())
+    };
+    store.readers().open().unwrap().history(&filter, note).unwrap();
+    runs.join(" ")
+}
+
+fn named(jobs: &str) -> HistoryFilter {
+    HistoryFilter { jobs: jobs.split(' ').map(|job| job.parse().unwrap()).collect(), ..Default::default() }
+}
+
+fn window(since: i64, until: i64) -> HistoryFilter {
+    HistoryFilter { since: Some(Timestamp(since)), until: Some(Timestamp(until)), ..Default::default() }
+}
+
+#[test]
+fn what_was_committed_is_loaded_after_a_restart() {
+    let (dir, mut store) = fresh();
+    let allocation = Allocation { partition: "fast".into(), nodes: vec![Default::default()], ..Default::default() };
+    let running = Job { state: JobState::Running, allocation: Some(Arc::new(allocation)), ..pending(u32::MAX, 10) };
+    let node = NodeRecord { name: "n1".into(), drain: true, ..Default::default() };
+    let reservation = |name: &str| Reservation { name: name.into(), ..Default::default() };
+    let mut batch = writes(&[pending(u32::MAX, 10), running.clone()]);
+    batch.extend([
+        Write::Node(node.clone()),
+        Write::Reservation(reservation("kept")),
+        Write::Reservation(reservation("gone")),
+        Write::DeleteReservation("gone".into()),
+    ]);
+    store.commit(&batch, &[]).unwrap();
+    let first_epoch = store.epoch();
+    drop(store);
+
+    let store = Store::open(dir.path()).unwrap();
+    assert!(store.epoch() > first_epoch);
+    let expected = SavedState {
+        jobs: vec![running],
+        last_job: JobId(u32::MAX),
+        nodes: vec![node],
+        reservations: vec![reservation("kept")],
+    };
+    assert_eq!(store.load(Timestamp(0)).unwrap(), expected);
+}
+
+#[test]
+fn loading_takes_the_latest_attempt_of_live_and_recent_jobs() {
+    let (_dir, mut store) = fresh();
+    let completing = Job { completing: true, ..ended(pending(1, 10), 20) };
+    let again = Job { attempt: Attempt(1), ..pending(2, 150) };
+    let recent = ended(pending(3, 10), 100);
+    save(&mut store, &[completing.clone(), ended(pending(2, 10), 150), again.clone(), recent.clone()]);
+    save(&mut store, &[ended(pending(4, 10), 99)]);
+    let state = store.load(Timestamp(100)).unwrap();
+    assert_eq!(state.jobs, [completing, again, recent]);
+    assert_eq!(state.last_job, JobId(4));
+}
+
+#[test]
+fn loaded_jobs_share_their_equal_parts() {
+    let (_dir, mut store) = fresh();
+    save(&mut store, &[pending(1, 10)]);
+    save(&mut store, &[pending(2, 10), Job { request: Default::default(), ..pending(3, 10) }]);
+    let jobs = store.load(Timestamp(0)).unwrap().jobs;
+    assert!(Arc::ptr_eq(&jobs[0].request, &jobs[1].request));
+    assert!(Arc::ptr_eq(&jobs[0].owner, &jobs[2].owner) && Arc::ptr_eq(&jobs[0].needs, &jobs[2].needs));
+    assert_ne!(jobs[0].request, jobs[2].request);
+    assert!(Arc::ptr_eq(&jobs[0].request.resources, &jobs[2].request.resources));
+}
+
+#[test]
+fn a_failed_commit_leaves_nothing_behind() {
+    let (dir, mut store) = fresh();
+    let trap = "CREATE TRIGGER trap AFTER INSERT ON run WHEN new.submitted = 13 BEGIN SELECT RAISE(FAIL, 'full'); END";
+    behind_the_back(&dir).execute_batch(trap).unwrap();
+    let script = Blob::new("#!/bin/sh");
+    let mut batch = writes(&[pending(1, 10), pending(2, 13)]);
+    batch.push(Write::Node(NodeRecord::default()));
+    assert!(matches!(store.commit(&batch, std::slice::from_ref(&script)), Err(Error::Database(_))));
+    assert_eq!(store.load(Timestamp(0)).unwrap(), SavedState::default());
+    assert_eq!(store.readers().open().unwrap().blob(script.id()).unwrap(), None);
+
+    save(&mut store, &[pending(1, 10)]);
+    assert_eq!(store.load(Timestamp(0)).unwrap().jobs, [pending(1, 10)]);
+}
+
+#[test]
+fn a_former_leader_cannot_commit() {
+    let (dir, mut store) = fresh();
+    behind_the_back(&dir).execute_batch("UPDATE cluster SET epoch = epoch + 1").unwrap();
+    assert!(matches!(store.commit(&writes(&[pending(1, 10)]), &[]), Err(Error::Superseded(Epoch(1)))));
+}
+
+#[test]
+fn a_second_controller_is_refused() {
+    let (dir, _store) = fresh();
+    assert!(matches!(Store::open(dir.path()), Err(Error::InUse(_))));
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let (dir, store) = fresh();
+    drop(store);
+    behind_the_back(&dir).pragma_update(None, "user_version", 999).unwrap();
+    assert!(matches!(Store::open(dir.path()), Err(Error::NewerFormat { found: 999, .. })));
+}
+
+#[test]
+fn a_file_that_is_no_database_is_refused_and_left_alone() {
+    let dir = tempfile::tempdir().unwrap();
+    let (path, text) = (dir.path().join("sluice.db"), "notes\n".repeat(100));
+    std::fs::write(&path, &text).unwrap();
+    assert!(matches!(Store::open(dir.path()), Err(Error::Unreadable { .. })));
+    assert_eq!(std::fs::read_to_string(path).unwrap(), text);
+}
+
+#[test]
+fn its_files_are_private_and_a_shared_folder_stays_as_it_was() {
+    let dir = tempfile::tempdir().unwrap();
+    let mode = |name: &str| dir.path().join(name).metadata().unwrap().permissions().mode() & 0o777;
+    std::fs::set_permissions(dir.path(), PermissionsExt::from_mode(0o755)).unwrap();
+    let _stores = (Store::open(dir.path()).unwrap(), Store::open(&dir.path().join("new")).unwrap());
+    assert_eq!([".", "new", "sluice.db", "sluice.db-wal"].map(mode), [0o755, 0o700, 0o600, 0o600]);
+}
+
+#[test]
+fn a_blob_stays_until_its_last_job_has_left_the_queue() {
+    let (_dir, mut store) = fresh();
+    let blobs = ["one", "two", "shared"].map(Blob::new);
+    let job = |id: u32| Job { script: blobs[id as usize - 1].id(), environment: blobs[2].id(), ..pending(id, 10) };
+    let reader = store.readers().open().unwrap();
+    let kept = || blobs.each_ref().map(|blob| reader.blob(blob.id()).unwrap().as_deref() == Some(blob.bytes()));
+    store.commit(&writes(&[job(1), job(2), job(3)]), &blobs).unwrap();
+    store.commit(&writes(&[ended(job(1), 20), ended(job(3), 20)]), &blobs).unwrap();
+
+    assert_eq!(store.drop_unused_blobs(Timestamp(20)).unwrap(), 0);
+    assert_eq!(store.drop_unused_blobs(Timestamp(30)).unwrap(), 1);
+    // Neither a clock that was set back nor a repeated call counts a job twice.
+    assert_eq!(store.drop_unused_blobs(Timestamp(5)).unwrap(), 0);
+    assert_eq!(store.drop_unused_blobs(Timestamp(30)).unwrap(), 0);
+    assert_eq!(kept(), [false, true, true]);
+
+    // Its cleaning up took until after that last call.
+    save(&mut store, &[ended(job(2), 25)]);
+    assert_eq!(store.drop_unused_blobs(Timestamp(40)).unwrap(), 2);
+    assert_eq!(kept(), [false; 3]);
+}
+
+#[test]
+fn history_finds_jobs_arrays_and_tasks_in_order() {
+    let (_dir, mut store) = fresh();
+    let task = |id, task| in_array(pending(id, 10), 2, ArrayTasks::One(task));
+    let rest = in_array(pending(2, 10), 2, ArrayTasks::Folded("3-9".parse().unwrap()));
+    let again = Job { attempt: Attempt(1), ..pending(1, 30) };
+    save(&mut store, &[ended(pending(1, 10), 30), again, rest, pending(3, 20), task(4, 2), task(5, 1)]);
+
+    assert_eq!(listed(&store, HistoryFilter::default()), "2_1/0 2_2/0 2_[3-9]/0 3/0 1/1");
+    assert_eq!(listed(&store, HistoryFilter { every_run: true, ..named("1") }), "1/0 1/1");
+    assert_eq!(listed(&store, named("2 2 4")), "2_1/0 2_2/0 2_[3-9]/0");
+    assert_eq!(listed(&store, named("4")), "2_2/0");
+    assert_eq!(listed(&store, named("2_1 2_7 3_1")), "2_1/0 2_[3-9]/0");
+
+    let latest = |id| Vec::from_iter(store.readers().open().unwrap().latest(JobId(id)).unwrap().iter().map(Job::run));
+    let run = |job, attempt| RunId { job: JobId(job), attempt: Attempt(attempt) };
+    assert_eq!([latest(1), latest(2), latest(9)], [vec![run(1, 1)], vec![run(2, 0), run(4, 0), run(5, 0)], vec![]]);
+}
+
+#[test]
+fn history_finds_the_jobs_that_overlap_a_window() {
+    let (_dir, mut store) = fresh();
+    let bob = Arc::new(Identity { uid: Uid(7), ..Default::default() });
+    let (before, long, after) = (ended(pending(1, 10), 99), ended(pending(2, 20), 9000), ended(pending(5, 201), 210));
+    save(&mut store, &[before, long, pending(3, 30), Job { owner: bob, ..ended(pending(4, 150), 160) }, after]);
+    assert_eq!(listed(&store, window(100, 200)), "2/0 3/0 4/0");
+    assert_eq!(listed(&store, HistoryFilter { users: vec![Uid(7)], ..window(100, 200) }), "4/0");
+    assert_eq!(listed(&store, window(205, i64::MAX)), "2/0 3/0 5/0");
+}
+
+#[test]
+fn history_stops_when_asked_to() {
+    let (_dir, mut store) = fresh();
+    save(&mut store, &Vec::from_iter((1..1000).map(|id| pending(id, 10))));
+    let mut seen = 0;
+    let count = |_| {
+        seen += 1;
+        if seen < 300 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    store.readers().open().unwrap().history(&HistoryFilter::default(), count).unwrap();
+    assert_eq!(seen, 300);
+}
