@@ -1,1 +1,34 @@
-//! The wire schema, TLS, identity and the client.
+//! How sluice's processes talk to each other, and how they know who is talking.
+//!
+//! Commands use [`Client`]. The controller implements [`Service`]. A node's daemon holds a
+//! [`ControllerLink`]. All three deal in the model's types: protobuf stays inside this crate.
+
+mod client;
+mod discovery;
+mod error;
+mod forward;
+mod identity;
+mod key;
+mod link;
+mod server;
+mod socket;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod transport;
+mod wire;
+
+pub use client::{Client, Pong};
+pub use discovery::{CONTROLLER_SOCKET, NODE_SOCKET, SOCKET_VARIABLE, UpFolder};
+pub use error::ClientError;
+pub use forward::serve_forwarding;
+pub use identity::identity_of;
+pub use key::{ClusterKey, KeyError};
+pub use link::ControllerLink;
+pub use server::{Service, serve_local, serve_tls};
+pub use socket::LocalSocket;
+
+#[allow(clippy::large_enum_variant, clippy::enum_variant_names, reason = "generated")]
+mod schema {
+    tonic::include_proto!("sluice");
+}

@@ -1,0 +1,207 @@
+//! The blocking client that commands use.
+
+use bstr::BString;
+use ring::rand::{SystemRandom, generate};
+use sluice_model::{
+    Answer, Change, Changed, ClusterView, HistoryFilter, Job, JobFilter, JobId, JobView, KeyValue, Query, Submission,
+    SubmitKey, Submitted, Timestamp,
+};
+use std::time::{Duration, Instant};
+use std::{path::PathBuf, sync::Arc};
+use tokio::runtime::Runtime;
+use tonic::{Code, Status};
+
+use crate::error::classify;
+use crate::transport::{self, Stub};
+use crate::wire::Wire;
+use crate::{ClientError, discovery};
+
+/// How long a command waits for a daemon that is being restarted.
+const RESTART_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a daemon that has taken a call may stay silent.
+const REPLY_PATIENCE: Duration = Duration::from_secs(120);
+const PING_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Each call makes a connection of its own, so a client may be kept across a daemon's restart.
+#[derive(Clone, Debug)]
+pub struct Client {
+    sockets: Arc<[PathBuf]>,
+    restart_patience: Duration,
+    reply_patience: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pong {
+    pub cluster: String,
+    pub host: String,
+}
+
+/// Whether a call may be sent again when its first sending may have been carried out.
+#[derive(Clone, Copy, PartialEq)]
+enum Repeat {
+    Harmless,
+    Harmful,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Client::new()
+    }
+}
+
+impl Client {
+    /// For the cluster that this process belongs to.
+    pub fn new() -> Client {
+        Client::trying(discovery::candidates())
+    }
+
+    pub fn at(socket: PathBuf) -> Client {
+        Client::trying(vec![socket])
+    }
+
+    fn trying(sockets: Vec<PathBuf>) -> Client {
+        Client { sockets: sockets.into(), restart_patience: RESTART_PATIENCE, reply_patience: REPLY_PATIENCE }
+    }
+
+    /// Gives up at once where no daemon answers.
+    pub fn impatient(&self) -> Client {
+        Client { restart_patience: Duration::ZERO, reply_patience: PING_PATIENCE, ..self.clone() }
+    }
+
+    /// A submission without a key gets a random one, so that sending it again makes no second job.
+    pub fn submit(&self, mut submission: Submission) -> Result<Submitted, ClientError> {
+        if submission.key == SubmitKey::default() {
+            let random = generate(&SystemRandom::new()).map_err(|_| ClientError::Failed("no random numbers".into()))?;
+            submission.key = SubmitKey(u64::from_ne_bytes(random.expose()));
+        }
+        let wire = submission.into_wire();
+        let reply = self.call(&runtime()?, Repeat::Harmless, async |mut stub| stub.submit(wire.clone()).await)?;
+        Ok(Wire::from_wire(reply.into_inner())?)
+    }
+
+    pub fn change(&self, change: Change) -> Result<Changed, ClientError> {
+        let wire = change.into_wire();
+        let reply = self.call(&runtime()?, Repeat::Harmful, async |mut stub| stub.change(wire.clone()).await)?;
+        Ok(Wire::from_wire(reply.into_inner())?)
+    }
+
+    /// Hands over each answer as it arrives. The controller sends no faster than `each` takes them.
+    pub fn query(&self, query: Query, mut each: impl FnMut(Answer)) -> Result<(), ClientError> {
+        let (runtime, wire) = (runtime()?, query.into_wire());
+        let (mut next, mut rest) = self.call(&runtime, Repeat::Harmless, async |mut stub| {
+            let mut answers = stub.query(wire.clone()).await?.into_inner();
+            Ok((answers.message().await?, answers))
+        })?;
+        while let Some(answer) = next {
+            each(Wire::from_wire(answer)?);
+            next = self.wait(&runtime, rest.message())?;
+        }
+        Ok(())
+    }
+
+    pub fn jobs(&self, filter: JobFilter, with_records: bool) -> Result<Vec<JobView>, ClientError> {
+        let mut all = Vec::new();
+        self.query(Query::Jobs { filter, with_records }, |answer| {
+            if let Answer::Jobs { jobs } = answer {
+                all.extend(jobs);
+            }
+        })?;
+        Ok(all)
+    }
+
+    pub fn history(&self, filter: HistoryFilter, mut each: impl FnMut(Job)) -> Result<(), ClientError> {
+        self.query(Query::History(filter), |answer| {
+            if let Answer::History { jobs } = answer {
+                jobs.into_iter().for_each(&mut each);
+            }
+        })
+    }
+
+    pub fn cluster(&self) -> Result<ClusterView, ClientError> {
+        match self.ask(Query::Cluster)? {
+            Some(Answer::Cluster(cluster)) => Ok(cluster),
+            _ => Err(unanswered()),
+        }
+    }
+
+    /// The settings in force, and when the controller started.
+    pub fn settings(&self) -> Result<(Vec<KeyValue>, Timestamp), ClientError> {
+        match self.ask(Query::Settings)? {
+            Some(Answer::Settings { settings, started }) => Ok((settings, started)),
+            _ => Err(unanswered()),
+        }
+    }
+
+    pub fn script(&self, job: JobId) -> Result<BString, ClientError> {
+        self.text(Query::Script(job))
+    }
+
+    pub fn environment(&self, job: JobId) -> Result<BString, ClientError> {
+        self.text(Query::Environment(job))
+    }
+
+    /// Asks once, without waiting for a restart.
+    pub fn ping(&self) -> Result<Pong, ClientError> {
+        match self.impatient().ask(Query::Ping)? {
+            Some(Answer::Pong { cluster, host }) => Ok(Pong { cluster, host }),
+            _ => Err(unanswered()),
+        }
+    }
+
+    fn text(&self, query: Query) -> Result<BString, ClientError> {
+        match self.ask(query)? {
+            Some(Answer::Text(text)) => Ok(text),
+            _ => Err(unanswered()),
+        }
+    }
+
+    fn ask(&self, query: Query) -> Result<Option<Answer>, ClientError> {
+        let mut only = None;
+        self.query(query, |answer| only = Some(answer))?;
+        Ok(only)
+    }
+
+    fn call<T>(
+        &self,
+        runtime: &Runtime,
+        repeat: Repeat,
+        send: impl AsyncFn(Stub) -> Result<T, Status>,
+    ) -> Result<T, Status> {
+        let mut first_failure = None;
+        loop {
+            let status = match self.wait(runtime, async { send(self.stub()).await }) {
+                Ok(reply) => return Ok(reply),
+                Err(status) => status,
+            };
+            let waited = first_failure.get_or_insert_with(Instant::now).elapsed();
+            let may_repeat =
+                status.code() == Code::Unavailable || (status.code(), repeat) == (Code::Aborted, Repeat::Harmless);
+            if !may_repeat || waited >= self.restart_patience || !discovery::is_expected(&self.sockets) {
+                return Err(status);
+            }
+            std::thread::sleep((waited / 4).clamp(Duration::from_millis(10), Duration::from_millis(500)));
+        }
+    }
+
+    fn wait<T>(&self, runtime: &Runtime, reply: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+        let reply = runtime.block_on(async { tokio::time::timeout(self.reply_patience, reply).await });
+        reply.map_err(|_| Status::deadline_exceeded("Socket timed out on send/recv operation"))?.map_err(classify)
+    }
+
+    fn stub(&self) -> Stub {
+        let sockets = self.sockets.clone();
+        transport::stub(transport::channel(transport::endpoint(), move || {
+            let sockets = sockets.clone();
+            async move { discovery::connect(&sockets).await }
+        }))
+    }
+}
+
+fn runtime() -> Result<Runtime, ClientError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| ClientError::Failed(format!("cannot set up a connection: {error}")))
+}
+
+fn unanswered() -> ClientError {
+    ClientError::Failed("the controller did not answer the question".into())
+}

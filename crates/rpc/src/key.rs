@@ -1,0 +1,99 @@
+//! The cluster's secret, and the certificate that every daemon derives from it.
+
+use ring::hkdf;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier, version::TLS13};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::{error::Error, fs::File, os::unix::fs::MetadataExt, sync::Arc};
+
+const MIN_KEY_BYTES: usize = 32;
+const MAX_KEY_BYTES: usize = 1 << 20;
+/// The name in the certificate. Holding the key is the proof, so hosts' real names play no part.
+pub const DAEMON_NAME: &str = "daemon.sluice.invalid";
+/// What precedes the seed of an Ed25519 key in PKCS #8 (RFC 8410).
+const PKCS8_PREFIX: [u8; 16] = [0x30, 0x2e, 2, 1, 0, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 4, 0x22, 4, 0x20];
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct KeyError {
+    path: PathBuf,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error(
+        "there is no key; make one with `(umask 077; head -c 256 /dev/urandom >slurm.key)` and copy it to every host"
+    )]
+    Missing,
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    #[error("its mode is {0:03o}, which lets others at the cluster's secret; `chmod 600` it")]
+    Exposed(u32),
+    #[error("a key has between {MIN_KEY_BYTES} and {MAX_KEY_BYTES} bytes")]
+    Length,
+    #[error("cannot derive a certificate: {0}")]
+    Derivation(Box<dyn Error + Send + Sync>),
+}
+
+/// TLS settings that accept only a peer with the same `slurm.key`.
+#[derive(Clone)]
+pub struct ClusterKey {
+    pub(crate) client: Arc<ClientConfig>,
+    pub(crate) server: Arc<ServerConfig>,
+}
+
+impl ClusterKey {
+    pub fn beside(slurm_conf: &Path) -> Result<ClusterKey, KeyError> {
+        let path = slurm_conf.with_file_name("slurm.key");
+        let key = read(&path).and_then(|secret| ClusterKey::derive(&secret).map_err(Problem::Derivation));
+        key.map_err(|problem| KeyError { path, problem })
+    }
+
+    pub(crate) fn derive(secret: &[u8]) -> Result<ClusterKey, Box<dyn Error + Send + Sync>> {
+        let (certificate, key) = certificate(secret)?;
+        let mut trusted = RootCertStore::empty();
+        trusted.add(certificate.clone())?;
+        let trusted = Arc::new(trusted);
+        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and is the lighter build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let verifier = WebPkiClientVerifier::builder_with_provider(trusted.clone(), provider.clone()).build()?;
+        let server = ServerConfig::builder_with_provider(provider.clone())
+            .with_protocol_versions(&[&TLS13])?
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(vec![certificate.clone()], key.clone_key().into())?;
+        let client = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(&[&TLS13])?
+            .with_root_certificates(trusted)
+            .with_client_auth_cert(vec![certificate], key.into())?;
+        Ok(ClusterKey { client: client.into(), server: server.into() })
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Problem> {
+    let file = match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Problem::Missing),
+        opened => opened?,
+    };
+    let mode = file.metadata()?.mode() & 0o777;
+    if mode & 0o077 != 0 {
+        return Err(Problem::Exposed(mode));
+    }
+    let mut secret = Vec::new();
+    file.take(MAX_KEY_BYTES as u64 + 1).read_to_end(&mut secret)?;
+    if (MIN_KEY_BYTES..=MAX_KEY_BYTES).contains(&secret.len()) { Ok(secret) } else { Err(Problem::Length) }
+}
+
+/// The same on every host, and valid from 1975 to 4096, so that nothing has to be issued or renewed.
+fn certificate(secret: &[u8]) -> Result<(CertificateDer<'static>, PrivatePkcs8KeyDer<'static>), rcgen::Error> {
+    let mut seed = [0; 32];
+    hkdf::Salt::new(hkdf::HKDF_SHA256, b"sluice")
+        .extract(secret)
+        .expand(&[b"tls key 1"], hkdf::HKDF_SHA256)
+        .and_then(|material| material.fill(&mut seed))
+        .map_err(|_| rcgen::Error::RingUnspecified)?;
+    let key = PrivatePkcs8KeyDer::from([&PKCS8_PREFIX[..], &seed].concat());
+    let pair = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&key, &rcgen::PKCS_ED25519)?;
+    Ok((rcgen::CertificateParams::new([DAEMON_NAME.into()])?.self_signed(&pair)?.into(), key))
+}

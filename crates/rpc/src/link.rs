@@ -1,0 +1,79 @@
+//! A node daemon's way to the controller.
+
+use sluice_model::{Order, Report};
+use std::{io, path::PathBuf, sync::Arc};
+use tokio::sync::mpsc;
+use tokio_stream::{StreamExt, wrappers::ReceiverStream};
+use tonic::Streaming;
+
+use crate::transport::{self, Connection, KEEP_ALIVE, Stub};
+use crate::wire::Wire;
+use crate::{ClientError, ClusterKey, socket, tls};
+
+/// How many messages wait at either end of a link before their sender does.
+pub const LINK_QUEUE: usize = 256;
+
+#[derive(Clone)]
+pub struct ControllerLink(Arc<Route>);
+
+enum Route {
+    Tls { hosts: Vec<String>, port: u16, key: ClusterKey },
+    Local(PathBuf),
+}
+
+impl ControllerLink {
+    /// To the first of `hosts` that answers.
+    pub fn tls(hosts: Vec<String>, port: u16, key: &ClusterKey) -> ControllerLink {
+        ControllerLink(Arc::new(Route::Tls { hosts, port, key: key.clone() }))
+    }
+
+    /// To the socket of a controller on this host that runs as the same user.
+    pub fn local(socket: PathBuf) -> ControllerLink {
+        ControllerLink(Arc::new(Route::Local(socket)))
+    }
+
+    /// Makes one new connection. The orders close when it drops.
+    pub async fn attach(&self) -> Result<(mpsc::Sender<Report>, mpsc::Receiver<Order>), ClientError> {
+        let (reports, outgoing) = mpsc::channel::<Report>(LINK_QUEUE);
+        let incoming = self.stub().attach(ReceiverStream::new(outgoing).map(Wire::into_wire)).await?.into_inner();
+        let (sender, orders) = mpsc::channel(LINK_QUEUE);
+        tokio::spawn(relay(incoming, sender));
+        Ok((reports, orders))
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(*self.0, Route::Local(_))
+    }
+
+    /// Each stub has a connection of its own.
+    pub(crate) fn stub(&self) -> Stub {
+        let endpoint = transport::endpoint().http2_keep_alive_interval(KEEP_ALIVE).keep_alive_timeout(KEEP_ALIVE);
+        let route = self.0.clone();
+        transport::stub(transport::channel(endpoint, move || route.clone().connect()))
+    }
+}
+
+impl Route {
+    async fn connect(self: Arc<Self>) -> io::Result<Box<dyn Connection>> {
+        Ok(match &*self {
+            Route::Tls { hosts, port, key } => Box::new(tls::connect(hosts, *port, key).await?),
+            Route::Local(path) => Box::new(socket::connect(path).await?),
+        })
+    }
+}
+
+/// Passes a link's messages on until either side is gone.
+pub async fn relay<W, T: Wire<W>>(mut incoming: Streaming<W>, sender: mpsc::Sender<T>) {
+    while let Ok(place) = sender.reserve().await {
+        let next = tokio::select! {
+            next = incoming.message() => next,
+            () = sender.closed() => return,
+        };
+        match next.map(|message| message.map(T::from_wire)) {
+            Ok(Some(Ok(message))) => place.send(message),
+            Ok(Some(Err(malformed))) => return log::error!("dropping a link: {malformed}"),
+            Ok(None) => return,
+            Err(status) => return log::debug!("a link dropped: {status}"),
+        }
+    }
+}

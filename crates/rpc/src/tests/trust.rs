@@ -1,0 +1,63 @@
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use super::*;
+use crate::wire::Wire;
+use crate::{ClientError, identity};
+
+#[test]
+fn a_node_with_another_key_is_refused() {
+    let pair = Pair::with(&key(2));
+    let failure = pair.node.client().impatient().submit(Submission::default());
+    assert!(matches!(&failure, Err(ClientError::Unreachable(why)) if why.contains("slurm.key")), "{failure:?}");
+    assert!(pair.node.runtime.block_on(pair.link.attach()).is_err());
+    assert!(pair.service.submissions.lock().unwrap().is_empty());
+}
+
+#[test]
+fn trusting_the_controller_is_not_enough_to_be_let_in() {
+    let mut client = (*key(1).client).clone();
+    client.client_auth_cert_resolver = key(2).client.client_auth_cert_resolver.clone();
+    let pair = Pair::with(&ClusterKey { client: client.into(), ..key(1) });
+    assert!(matches!(pair.node.client().impatient().submit(Submission::default()), Err(ClientError::Unreachable(_))));
+    assert!(pair.service.submissions.lock().unwrap().is_empty());
+}
+
+#[test]
+fn identity_cannot_be_claimed_on_a_unix_socket() {
+    let pair = Pair::with(&key(1));
+    let groups = (0..3000).map(|number| format!("project-group-{number}")).collect();
+    let claimed = Identity { uid: Uid(4242), gid: Gid(4242), user: "other".into(), group: "other".into(), groups };
+    let local = |daemon: &Daemon| ControllerLink::local(daemon.socket.clone());
+    for link in [local(&pair.controller), local(&pair.node), pair.link.clone()] {
+        let request = identity::vouch(claimed.clone(), Submission::default().into_wire());
+        pair.node.runtime.block_on(async { link.stub().submit(request).await.unwrap() });
+    }
+    let callers: Vec<_> = pair.service.submissions.lock().unwrap().iter().map(|(caller, _)| caller.clone()).collect();
+    let ours = (Uid(nix::unistd::geteuid().as_raw()), Gid(nix::unistd::getegid().as_raw()));
+    assert_eq!((callers[0].uid, callers[0].gid), ours);
+    assert_eq!(callers[1], callers[0]);
+    assert_eq!(callers[2], claimed, "a daemon with the key is believed");
+}
+
+#[test]
+fn a_daemon_that_names_no_caller_is_not_taken_for_root() {
+    let pair = Pair::with(&key(1));
+    let reply = pair.node.runtime.block_on(async { pair.link.stub().submit(Submission::default().into_wire()).await });
+    assert_eq!(reply.unwrap_err().code(), tonic::Code::Unauthenticated);
+}
+
+#[test]
+fn a_key_must_be_there_private_and_long_enough() {
+    let folder = TempDir::new().unwrap();
+    let problem = || ClusterKey::beside(&folder.path().join("slurm.conf")).err().map(|error| error.to_string());
+    let with = |bytes: usize, mode: u32| {
+        let path = folder.path().join("slurm.key");
+        fs::write(&path, vec![1; bytes]).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+        problem()
+    };
+    assert!(problem().unwrap().contains("there is no key"));
+    assert!(with(256, 0o640).unwrap().contains("chmod 600"));
+    assert!(with(31, 0o600).unwrap().contains("between 32 and"));
+    assert_eq!(with(32, 0o400), None);
+}

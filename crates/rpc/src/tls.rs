@@ -1,0 +1,104 @@
+//! Connections between daemons: TCP with mutual TLS.
+
+use rustls::pki_types::ServerName;
+use std::task::{Context, Poll};
+use std::{convert::Infallible, io, pin::Pin, time::Duration};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::{sync::mpsc, time::timeout};
+use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::transport::server::Connected;
+
+use crate::key::{ClusterKey, DAEMON_NAME};
+use crate::schema::controller_server::Controller;
+use crate::transport::{self, KEEP_ALIVE};
+
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
+
+/// The first of the hosts that answers and has the key.
+pub async fn connect(hosts: &[String], port: u16, key: &ClusterKey) -> io::Result<client::TlsStream<TcpStream>> {
+    let mut failures = Vec::new();
+    for host in hosts {
+        let attempt = async {
+            let stream = TcpStream::connect((host.as_str(), port)).await?;
+            stream.set_nodelay(true)?;
+            let name = ServerName::try_from(DAEMON_NAME).map_err(io::Error::other)?;
+            TlsConnector::from(key.client.clone()).connect(name, stream).await
+        };
+        match in_time(attempt).await {
+            Ok(stream) => return Ok(stream),
+            Err(error) => failures.push(format!("{host}:{port}: {}", explain(&error))),
+        }
+    }
+    Err(io::Error::other(failures.join("; ")))
+}
+
+pub async fn serve(listener: TcpListener, key: ClusterKey, service: impl Controller) -> io::Result<()> {
+    let (proven, incoming) = mpsc::channel(1);
+    let accepting = async {
+        loop {
+            let (stream, address) = transport::accept(|| listener.accept()).await;
+            let (acceptor, proven) = (TlsAcceptor::from(key.server.clone()), proven.clone());
+            tokio::spawn(async move {
+                let handshake = async {
+                    stream.set_nodelay(true)?;
+                    acceptor.accept(stream).await
+                };
+                match in_time(handshake).await {
+                    Ok(stream) => drop(proven.send(Ok::<_, Infallible>(Proven(stream))).await),
+                    Err(error) => log::warn!("refused a connection from {address}: {}", explain(&error)),
+                }
+            });
+        }
+    };
+    let server =
+        transport::server().http2_keepalive_interval(Some(KEEP_ALIVE)).http2_keepalive_timeout(Some(KEEP_ALIVE));
+    let serving = server.serve_with_incoming(transport::routes(service), ReceiverStream::new(incoming));
+    tokio::select! {
+        result = serving => result.map_err(io::Error::other),
+        never = accepting => never,
+    }
+}
+
+async fn in_time<T>(handshake: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    timeout(HANDSHAKE_LIMIT, handshake).await?
+}
+
+fn explain(error: &io::Error) -> String {
+    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(_) | rustls::Error::AlertReceived(_)) => {
+            format!("the two hosts do not have the same slurm.key ({error})")
+        }
+        _ => error.to_string(),
+    }
+}
+
+/// A connection from a peer that has the key. tonic serves only types that implement its own trait.
+struct Proven(server::TlsStream<TcpStream>);
+
+impl Connected for Proven {
+    type ConnectInfo = ();
+
+    fn connect_info(&self) {}
+}
+
+impl AsyncRead for Proven {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Proven {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(context)
+    }
+}
