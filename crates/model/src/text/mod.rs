@@ -5,6 +5,7 @@ pub mod duration;
 pub mod gres;
 pub mod hostlist;
 pub mod memory;
+pub mod pattern;
 pub mod tres;
 
 /// Digits alone: `str::parse` also takes a sign.
