@@ -1,1 +1,39 @@
 //! Slurm's commands.
+
+pub mod cluster;
+pub mod console;
+pub mod failure;
+pub mod options;
+pub mod signals;
+pub mod users;
+
+use std::{ffi::OsString, process::ExitCode};
+
+use console::Console;
+use failure::Failure;
+
+/// The names that the binary answers to.
+pub const COMMANDS: &[&str] = &["sacct", "sbatch", "scancel", "scontrol", "sinfo", "squeue"];
+
+type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
+
+/// Each command's entry point.
+const ENTRIES: &[(&str, Command)] = &[
+    // sacct
+
+    // sbatch
+
+    // scontrol
+
+    // sinfo and squeue
+];
+
+/// Runs one of `COMMANDS`. `args` leaves out the command's own name.
+pub fn run(name: &str, args: Vec<OsString>) -> ExitCode {
+    let mut console = Console::new(name);
+    let outcome = match ENTRIES.iter().find(|(known, _)| *known == name) {
+        Some((_, command)) => command(&mut console, args),
+        None => Err(Failure::error("no such command")),
+    };
+    console.finish(outcome)
+}
