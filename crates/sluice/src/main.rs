@@ -1,3 +1,26 @@
-//! A cluster workload manager that takes Slurm's place.
+//! The one program. The name that it is called by, or its first argument, picks the command.
 
-fn main() {}
+mod cli;
+mod link;
+
+use std::{env, ffi::OsStr, path::Path, process::ExitCode};
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args_os().collect();
+    let called = arguments.first().and_then(|path| Path::new(path).file_name());
+    // Slurm's commands come first, so that they pay for none of the set-up below.
+    if let Some(name) = called.and_then(slurm_command) {
+        return sluice_compat::run(name, arguments[1..].to_vec());
+    }
+    if let Some(name) = arguments.get(1).and_then(|word| slurm_command(word)) {
+        return sluice_compat::run(name, arguments[2..].to_vec());
+    }
+    cli::run(arguments).unwrap_or_else(|error| {
+        eprintln!("sluice: error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn slurm_command(word: &OsStr) -> Option<&'static str> {
+    sluice_compat::COMMANDS.iter().copied().find(|&name| word == name)
+}
