@@ -6,6 +6,7 @@ use sluice_model::{
     Answer, Change, Changed, ClusterView, HistoryFilter, Job, JobFilter, JobId, JobView, KeyValue, Query, Submission,
     SubmitKey, Submitted, Timestamp,
 };
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
 use std::{path::PathBuf, sync::Arc};
 use tokio::runtime::Runtime;
@@ -85,15 +86,16 @@ impl Client {
         Ok(Wire::from_wire(reply.into_inner())?)
     }
 
-    /// Hands over each answer as it arrives. The controller sends no faster than `each` takes them.
-    pub fn query(&self, query: Query, mut each: impl FnMut(Answer)) -> Result<(), ClientError> {
+    /// Hands over each answer as it arrives, until `each` breaks. The controller sends no faster than that.
+    pub fn query(&self, query: Query, mut each: impl FnMut(Answer) -> ControlFlow<()>) -> Result<(), ClientError> {
         let (runtime, wire) = (runtime()?, query.into_wire());
         let (mut next, mut rest) = self.call(&runtime, Repeat::Harmless, async |mut stub| {
             let mut answers = stub.query(wire.clone()).await?.into_inner();
             Ok((answers.message().await?, answers))
         })?;
-        while let Some(answer) = next {
-            each(Wire::from_wire(answer)?);
+        while let Some(answer) = next
+            && each(Wire::from_wire(answer)?).is_continue()
+        {
             next = self.wait(&runtime, rest.message())?;
         }
         Ok(())
@@ -105,15 +107,19 @@ impl Client {
             if let Answer::Jobs { jobs } = answer {
                 all.extend(jobs);
             }
+            Continue(())
         })?;
         Ok(all)
     }
 
-    pub fn history(&self, filter: HistoryFilter, mut each: impl FnMut(Job)) -> Result<(), ClientError> {
-        self.query(Query::History(filter), |answer| {
-            if let Answer::History { jobs } = answer {
-                jobs.into_iter().for_each(&mut each);
-            }
+    pub fn history(
+        &self,
+        filter: HistoryFilter,
+        mut each: impl FnMut(Job) -> ControlFlow<()>,
+    ) -> Result<(), ClientError> {
+        self.query(Query::History(filter), |answer| match answer {
+            Answer::History { jobs } => jobs.into_iter().try_for_each(&mut each),
+            _ => Continue(()),
         })
     }
 
@@ -157,7 +163,10 @@ impl Client {
 
     fn ask(&self, query: Query) -> Result<Option<Answer>, ClientError> {
         let mut only = None;
-        self.query(query, |answer| only = Some(answer))?;
+        self.query(query, |answer| {
+            only = Some(answer);
+            Break(())
+        })?;
         Ok(only)
     }
 

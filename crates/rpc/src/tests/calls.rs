@@ -1,4 +1,4 @@
-use std::{thread, time::Duration};
+use std::{ops::ControlFlow, thread, time::Duration};
 
 use super::*;
 use crate::ClientError;
@@ -37,8 +37,9 @@ fn answers_come_in_order_and_refusals_keep_their_detail() {
         assert_eq!(refusal, Err(RefusalCode::InvalidPartition.because("größe").into()));
         let refusal = client.change(Change::DeletePartition("€".repeat(1 << 20)));
         assert!(matches!(refusal, Err(ClientError::Refused(cut)) if cut.detail.starts_with("€€")));
-        let ending = client.history(HistoryFilter::default(), drop);
+        let ending = client.history(HistoryFilter::default(), |_| ControlFlow::Continue(()));
         assert_eq!(ending, Err(Refusal::from(RefusalCode::NotSaved).into()));
+        assert_eq!(client.history(HistoryFilter::default(), |_| ControlFlow::Break(())), Ok(()));
     }
 }
 
