@@ -1,8 +1,9 @@
 //! The settings of a whole cluster.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{NodeConfig, PartitionConfig};
+use super::{Finding, NodeConfig, PartitionConfig};
 use crate::{Gres, JobId, Memory, Mib, Seconds, TimeLimit};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,22 +22,42 @@ pub struct Config {
     pub mail_domain: Option<String>,
     /// In the cluster's order: by name, numbers by value.
     pub nodes: Vec<NodeConfig>,
+    pub node_sets: BTreeMap<String, Vec<String>>,
     pub partitions: Vec<PartitionConfig>,
     pub gres_types: Vec<String>,
     /// The generic resources in `AccountingStorageTRES`; their counts mean nothing.
     pub tracked_gres: Vec<Gres>,
+    pub store_flags: StoreFlags,
     pub selection: Selection,
     pub jobs: JobPolicy,
     pub scheduling: Scheduling,
     pub health: NodeHealth,
     pub launch: LaunchPolicy,
     pub cgroup: CgroupConfig,
+    pub source: Source,
+}
+
+/// What is kept of the files themselves.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    /// The value of each cluster-wide key, by its name in lower case.
+    pub(super) written: BTreeMap<String, String>,
+    pub(super) warnings: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ControllerHost {
     pub name: String,
     pub address: String,
+}
+
+/// `AccountingStoreFlags`: what sacct can show of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StoreFlags {
+    pub comment: bool,
+    pub environment: bool,
+    pub extra: bool,
+    pub script: bool,
 }
 
 /// The smallest piece of a node that a job is given.
@@ -60,7 +81,6 @@ pub struct Selection {
     /// `CR_CORE_DEFAULT_DIST_BLOCK`: fill one socket before the next.
     pub block_cores: bool,
     pub least_loaded: bool,
-    pub pack_nodes: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,6 +122,8 @@ pub struct Scheduling {
     pub backfill: bool,
     /// How many waiting jobs hold a binding place in the plan: `SchedulerParameters=plan_depth=N`.
     pub plan_depth: u32,
+    /// `priority/basic`: each job gets a lower priority than the one before. Otherwise all get the same.
+    pub priority_by_arrival: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -148,6 +170,8 @@ pub struct CgroupConfig {
     pub max_swap_percent: f64,
     pub min_ram: Mib,
     pub swappiness: Option<u32>,
+    /// The signal that ends a job goes to all of its processes, rather than to its script alone.
+    pub signal_children: bool,
 }
 
 /// Slurm's defaults, and no nodes.
@@ -165,9 +189,12 @@ impl Default for Config {
             mail_program: "/bin/mail".into(),
             mail_domain: None,
             nodes: Vec::new(),
+            node_sets: BTreeMap::new(),
+            source: Source::default(),
             partitions: Vec::new(),
             gres_types: Vec::new(),
             tracked_gres: Vec::new(),
+            store_flags: StoreFlags::default(),
             selection: Selection { memory: true, ..Selection::default() },
             jobs: JobPolicy {
                 default_memory: None,
@@ -189,7 +216,7 @@ impl Default for Config {
                 disable_root_jobs: false,
                 users_may_top: false,
             },
-            scheduling: Scheduling { backfill: true, plan_depth: 32 },
+            scheduling: Scheduling { backfill: true, plan_depth: 32, priority_by_arrival: false },
             health: NodeHealth {
                 timeout: Seconds(300),
                 return_to_service: ReturnToService::Never,
@@ -215,6 +242,7 @@ impl Default for Config {
                 max_swap_percent: 100.0,
                 min_ram: Mib(30),
                 swappiness: None,
+                signal_children: false,
             },
         }
     }

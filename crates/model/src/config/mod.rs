@@ -1,9 +1,18 @@
 //! `slurm.conf`, `gres.conf` and `cgroup.conf` as typed values.
+//!
+//! `read` cuts the files into lines and assembles a [`Config`]; `keys` says what becomes of each key.
 
 mod cluster;
+mod finding;
+mod keys;
 mod node;
 mod partition;
+mod read;
+mod settings;
+mod value;
 
 pub use cluster::*;
+pub use finding::*;
 pub use node::*;
 pub use partition::*;
+pub use read::{Report, default_path};

@@ -46,8 +46,8 @@ pub struct NodeGres {
     pub name: String,
     pub kind: Option<String>,
     pub count: u64,
-    /// One for each of `count`, or none. `gres.conf` may differ between hosts, so only the node's own
-    /// reading of this counts.
+    /// At most `count`: fewer if `gres.conf` names too few. That file may differ between hosts, so only the
+    /// node's own reading of this counts. The `MultipleFiles` of one device are joined with commas.
     pub files: Vec<BString>,
     pub flags: Vec<GresFlag>,
 }

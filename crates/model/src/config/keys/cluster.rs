@@ -1,0 +1,237 @@
+//! The keys of `slurm.conf` that concern the whole cluster.
+
+use super::options as of;
+use super::{Key, POWER, PREEMPTION, REMOVED, SRUN, honoured, not_needed, options, refused, warned};
+use crate::config::value::{self, Parsed, choice, flag, memory_limit, minutes, number, numbers, seconds, within};
+use crate::config::{Config, ControllerHost, EnforcePartLimits, Granule, ReturnToService};
+use crate::{Gres, JobId, Memory};
+
+/// Keys of which every line counts, rather than the last.
+pub const REPEATABLE: &str = "SlurmctldHost Prolog Epilog PrologSlurmctld EpilogSlurmctld";
+pub const LARGEST_JOB_ID: u32 = 67_043_328;
+
+/// A configuration, with the keys whose meaning depends on others.
+#[derive(Default)]
+pub struct Draft {
+    pub config: Config,
+    pub node_port: Option<u16>,
+    pub whole_nodes: bool,
+    pub granule: Option<Granule>,
+    pub counts_memory: bool,
+    pub confines_jobs: bool,
+    /// The primary and the backup, as the keys before `SlurmctldHost` gave them.
+    pub old_controllers: [OldController; 2],
+    pub shared_address: Option<String>,
+}
+
+#[derive(Default)]
+pub struct OldController {
+    pub names: Vec<String>,
+    pub address: Option<String>,
+}
+
+const TRANSPORT: &str = "sluice has its own protocol, secured by slurm.key";
+const ACCOUNTING: &str = "the controller keeps job history itself";
+const FOREGROUND: &str = "the daemons run in the foreground and log to standard error";
+const MEASURED: &str = "jobs are measured through their cgroups";
+const PRIORITY: &str = "within a partition tier, jobs go in order of submission";
+const NO_GATHERING: &str = "energy, network, file system and profile data are not collected";
+
+pub static KEYS: &[Key<Draft>] = &[
+    honoured!("ClusterName", |d, text| d.config.cluster_name = text.to_lowercase()),
+    honoured!("SlurmctldHost", |d, text| d.config.controllers.extend(controllers(text)?)),
+    honoured!("ControlMachine", |d, text| d.old_controllers[0].names = value::list(text)),
+    honoured!("ControlAddr", |d, text| d.old_controllers[0].address = Some(text.into())),
+    honoured!("BackupController", |d, text| d.old_controllers[1].names = value::list(text)),
+    honoured!("BackupAddr", |d, text| d.old_controllers[1].address = Some(text.into())),
+    honoured!("SlurmctldAddr", |d, text| d.shared_address = Some(text.into())),
+    honoured!("SlurmctldPort", |d, text| d.config.controller_port = first_port(text)?),
+    honoured!("SlurmdPort", |d, text| d.node_port = Some(first_port(text)?)),
+    honoured!("SlurmUser", |d, text| d.config.admin_user = Some(text.into())),
+    honoured!("StateSaveLocation", |d, text| d.config.state_dir = text.into()),
+    honoured!("SlurmdSpoolDir", |d, text| d.config.spool_dir = text.into()),
+    honoured!("MailProg", |d, text| d.config.mail_program = text.into()),
+    honoured!("MailDomain", |d, text| d.config.mail_domain = Some(text.into())),
+    honoured!("GresTypes", |d, text| d.config.gres_types = value::list(text)),
+    honoured!("AccountingStorageTRES", |d, text| d.config.tracked_gres = tracked_gres(text)?),
+    honoured!("DefMemPerCPU", |d, text| d.config.jobs.default_memory = memory_limit(text)?.map(Memory::PerCpu)),
+    honoured!("DefMemPerNode", |d, text| d.config.jobs.default_memory = memory_limit(text)?.map(Memory::PerNode)),
+    honoured!("MaxMemPerCPU", |d, text| d.config.jobs.max_memory = memory_limit(text)?.map(Memory::PerCpu)),
+    honoured!("MaxMemPerNode", |d, text| d.config.jobs.max_memory = memory_limit(text)?.map(Memory::PerNode)),
+    honoured!("DefMemPerGPU", |d, text| d.config.jobs.default_memory_per_gpu = memory_limit(text)?),
+    honoured!("DefCpuPerGPU", |d, text| d.config.jobs.default_cpus_per_gpu = value::count_if_any(text)?),
+    honoured!("FirstJobId", |d, text| d.config.jobs.first_job_id = JobId(within(text, 1, LARGEST_JOB_ID)?)),
+    honoured!("MaxJobCount", |d, text| d.config.jobs.max_job_count = within(text, 1, u32::MAX)?),
+    honoured!("MaxArraySize", |d, text| d.config.jobs.max_array_size = within(text, 0, 4_000_001)?),
+    honoured!("MinJobAge", |d, text| d.config.jobs.min_job_age = seconds(text)?),
+    honoured!("JobRequeue", |d, text| d.config.jobs.requeue = flag(text)?),
+    honoured!("MaxBatchRequeue", |d, text| d.config.jobs.max_requeues = number(text)?),
+    honoured!("RequeueExit", |d, text| d.config.jobs.requeue_exit = numbers(text)?),
+    honoured!("RequeueExitHold", |d, text| d.config.jobs.requeue_exit_hold = numbers(text)?),
+    honoured!("OverTimeLimit", |d, text| d.config.jobs.over_time_limit = minutes(text)?),
+    honoured!("EnforcePartLimits", |d, text| d.config.jobs.enforce_partition_limits = choice(text, ENFORCEMENT)?),
+    honoured!("DisableRootJobs", |d, text| d.config.jobs.disable_root_jobs = flag(text)?),
+    honoured!("SlurmdTimeout", |d, text| d.config.health.timeout = seconds(text)?),
+    honoured!("ReturnToService", |d, text| d.config.health.return_to_service = choice(text, RETURN)?),
+    honoured!("FastSchedule", |d, text| d.config.health.trust_configuration |= within(text, 0, 2)? == 2),
+    honoured!("KillWait", |d, text| d.config.launch.kill_wait = seconds(text)?),
+    honoured!("JobFileAppend", |d, text| d.config.launch.append_output = flag(text)?),
+    honoured!("TmpFS", |d, text| d.config.launch.tmp_fs = text.into()),
+    honoured!("PropagateResourceLimits", |d, text| d.config.launch.propagate_limits = limits(text, true)?),
+    honoured!("PropagateResourceLimitsExcept", |d, text| d.config.launch.propagate_limits = limits(text, false)?),
+    honoured!("AccountingStoreJobComment", |d, text| d.config.store_flags.comment |= flag(text)?),
+    options("SelectType", of::SELECT_TYPE),
+    options("SelectTypeParameters", of::SELECT),
+    options("SchedulerType", of::SCHEDULER_TYPE),
+    options("SchedulerParameters", of::SCHEDULER),
+    options("PriorityType", of::PRIORITY_TYPE),
+    options("DependencyParameters", of::DEPENDENCY),
+    options("TaskPlugin", of::TASK_PLUGIN),
+    options("TaskPluginParam", of::TASK),
+    options("LaunchParameters", of::LAUNCH),
+    options("SlurmdParameters", of::NODE_DAEMON),
+    options("SlurmctldParameters", of::CONTROLLER),
+    options("AuthInfo", of::AUTH),
+    options("AccountingStoreFlags", of::STORE),
+    options("JobAcctGatherParams", of::GATHER),
+    options("PrologFlags", of::PROLOG),
+    options("ProctrackType", of::PROCESS_TRACKING),
+    not_needed("AuthType CredType HashPlugin TLSType TLSParameters CertmgrType CertmgrParameters", TRANSPORT),
+    not_needed("CommunicationParameters MessageTimeout TCPTimeout TreeWidth EioTimeout EpilogMsgTime", TRANSPORT),
+    not_needed("BatchStartTimeout SlurmctldTimeout KeepAliveTime", TRANSPORT),
+    not_needed("AccountingStorageType AccountingStorageHost AccountingStorageBackupHost MaxDBDMsgs", ACCOUNTING),
+    not_needed("AccountingStoragePort AccountingStorageUser AccountingStoragePass", ACCOUNTING),
+    not_needed("AccountingStorageParameters AccountingStorageLoc", ACCOUNTING),
+    not_needed("SlurmctldPidFile SlurmctldLogFile SlurmctldDebug SlurmctldSyslogDebug DebugFlags", FOREGROUND),
+    not_needed("SlurmdPidFile SlurmdLogFile SlurmdDebug SlurmdSyslogDebug LogTimeFormat", FOREGROUND),
+    not_needed("SlurmSchedLogFile SlurmSchedLogLevel", FOREGROUND),
+    not_needed("JobAcctGatherType JobAcctGatherFrequency", MEASURED),
+    not_needed("SlurmdUser", "a daemon runs as whoever starts it"),
+    not_needed("PluginDir PrEpPlugins PrEpParameters DataParserParameters", "sluice has no plug-ins"),
+    not_needed("GroupUpdateForce GroupUpdateTime", "a user's groups are looked up when they submit"),
+    not_needed("MaxNodeCount", "there is no table of nodes to size"),
+    not_needed("CompleteWait", "a job's resources are reused as soon as its processes are gone"),
+    not_needed("GetEnvTimeout", "a job always carries its environment with it"),
+    not_needed(
+        "CacheGroups CheckpointType ChosLoc CoreSpecPlugin CryptoType DefaultStorageHost DefaultStorageLoc
+         DefaultStoragePass DefaultStoragePort DefaultStorageType DefaultStorageUser ExtSensorsFreq ExtSensorsType
+         JobCheckpointDir JobCredentialPrivateKey JobCredentialPublicCertificate LaunchType Layouts MemLimitEnforce
+         MsgAggregationParams PowerParameters PowerPlugin RoutePlugin SallocDefaultCommand SbcastParameters
+         SchedulerAuth SchedulerPort SchedulerRootFilter SlurmctldPlugstack SlurmdPlugstack",
+        REMOVED,
+    ),
+    not_needed(
+        "PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityParameters
+         PriorityUsageResetPeriod PrioritySiteFactorParameters FairShareDampeningFactor",
+        "it only tunes the PriorityWeight keys",
+    ),
+    not_needed("PreemptParameters PreemptExemptTime SchedulerTimeSlice", "it only tunes PreemptMode"),
+    not_needed("HealthCheckInterval HealthCheckNodeState", "it only tunes HealthCheckProgram"),
+    not_needed("PrologEpilogTimeout", "it only tunes Prolog and Epilog"),
+    not_needed("UnkillableStepTimeout", "a job is completing until its last process is gone"),
+    not_needed("JobCompHost JobCompLoc JobCompParams JobCompPass JobCompPort JobCompUser", "it only tunes JobCompType"),
+    not_needed("MCSParameters", "it only tunes MCSPlugin"),
+    not_needed("SwitchParameters", "it only tunes SwitchType"),
+    not_needed("TopologyParam", "it only tunes TopologyPlugin"),
+    not_needed("AuthAltParameters", "it only tunes AuthAltTypes"),
+    not_needed(
+        "ResumeRate ResumeTimeout SuspendRate SuspendTime SuspendTimeout SuspendExcNodes SuspendExcParts
+         SuspendExcStates",
+        "it only tunes SuspendProgram and ResumeProgram",
+    ),
+    warned(
+        "PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize PriorityWeightPartition
+         PriorityWeightQOS PriorityWeightTRES PrioritySiteFactorPlugin",
+        PRIORITY,
+    )
+    .unless("0 site_factor/none"),
+    warned("MpiDefault MpiParams InteractiveStepOptions X11Parameters", SRUN).unless("none mpi/none"),
+    warned("SrunProlog SrunEpilog SrunPortRange KillOnBadExit WaitTime InactiveLimit", SRUN).unless("0"),
+    warned("MaxStepCount BcastExclude BcastParameters", SRUN).unless("40000"),
+    warned("SuspendProgram ResumeProgram ResumeFailProgram RebootProgram", POWER),
+    warned("HealthCheckProgram UnkillableStepProgram ResvProlog ResvEpilog", "the program is not run"),
+    warned("SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg", "the program is not run"),
+    warned("AcctGatherNodeFreq", NO_GATHERING).unless("0"),
+    warned("AcctGatherEnergyType", NO_GATHERING).unless("acct_gather_energy/none"),
+    warned("AcctGatherFilesystemType", NO_GATHERING).unless("acct_gather_filesystem/none"),
+    warned("AcctGatherProfileType", NO_GATHERING).unless("acct_gather_profile/none"),
+    warned("AcctGatherInterconnectType AcctGatherInfinibandType", NO_GATHERING)
+        .unless("acct_gather_interconnect/none acct_gather_infiniband/none"),
+    warned("JobCompType AccountingStorageExternalHost", "ended jobs are recorded for sacct only")
+        .unless("jobcomp/none"),
+    warned("TopologyPlugin", "nodes are chosen without regard to the network").unless("topology/default topology/none"),
+    warned("Licenses", "no job can ask for a licence"),
+    warned("BurstBufferType", "no job can ask for a burst buffer").unless("burst_buffer/none"),
+    warned("AuthAltTypes", "tokens are neither issued nor accepted"),
+    warned("FederationParameters", "a cluster stands alone"),
+    warned("ScronParameters", "there is no scrontab"),
+    warned("TrackWCKey", "there are no default or enforced WCKeys").unless("no 0"),
+    warned("CpuFreqDef CpuFreqGovernors GpuFreqDef", "clock rates are left as they are"),
+    warned("NodeFeaturesPlugins", "nodes have the features in slurm.conf, and are not rebooted to change them"),
+    warned("PropagatePrioProcess", "a job's processes have the nice value of the node's daemon").unless("0"),
+    warned("AllowSpecResourcesUsage", "no job gets the cores that are kept for the system").unless("no 0"),
+    warned("ReconfigFlags", "it does not change what scontrol reconfigure keeps"),
+    warned("MaxJobId", "job ids keep rising").unless("67043328"),
+    warned("ResvOverRun", "jobs get no extra time at the end of their reservation").unless("0"),
+    refused("AccountingStorageEnforce", "accounts and their limits would not be enforced").unless("0 none no"),
+    refused("PrivateData", "every user would see every job and node").unless("none"),
+    refused("PreemptType PreemptMode", PREEMPTION).unless("off preempt/none"),
+    refused("Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog", "jobs would run without it"),
+    refused("JobSubmitPlugins CliFilterPlugins", "jobs would be accepted without the site's rules"),
+    refused("PlugStackConfig", "jobs would run without the SPANK plug-ins"),
+    refused("JobContainerType", "jobs would share /tmp and /dev/shm").unless("job_container/none"),
+    refused("MCSPlugin", "jobs of different groups would share nodes").unless("mcs/none"),
+    refused("SwitchType", "jobs would get no network resources of their own").unless("switch/none"),
+    refused("UsePAM", "jobs would run without PAM's limits").unless("0 no"),
+    refused("VSizeFactor", "virtual memory would not be limited").unless("0"),
+    refused("MaxTasksPerNode", "only its CPUs would limit the tasks on a node").unless("512"),
+];
+
+const ENFORCEMENT: &[(&str, EnforcePartLimits)] = &[
+    ("NO false 0", EnforcePartLimits::No),
+    ("ANY yes true 1", EnforcePartLimits::Any),
+    ("ALL", EnforcePartLimits::All),
+];
+
+const RETURN: &[(&str, ReturnToService)] =
+    &[("0", ReturnToService::Never), ("1", ReturnToService::IfOnlySilent), ("2", ReturnToService::Always)];
+
+/// `name` or `name(address)`, or several with commas between.
+fn controllers(text: &str) -> Parsed<Vec<ControllerHost>> {
+    let host = |item: &str| {
+        let (name, address) = item.strip_suffix(')').and_then(|item| item.split_once('(')).unwrap_or((item, item));
+        if [name, address].iter().any(|part| part.is_empty() || part.contains(['(', ')'])) {
+            return Err("expected NAME or NAME(ADDRESS)".into());
+        }
+        Ok(ControllerHost { name: name.into(), address: address.into() })
+    };
+    value::items(text).map(host).collect()
+}
+
+fn first_port(text: &str) -> Parsed<u16> {
+    let port = numbers(text).ok().and_then(|ports| u16::try_from(*ports.first()?).ok()).filter(|port| *port > 0);
+    port.ok_or_else(|| "expected a port from 1 to 65535".into())
+}
+
+fn tracked_gres(text: &str) -> Parsed<Vec<Gres>> {
+    let mut tracked = Vec::new();
+    for label in
+        value::items(text).filter_map(|item| item.split_once('/').filter(|(class, _)| value::is_one_of(class, "gres")))
+    {
+        let gres: Gres = value::explained(format!("{}:0", label.1).parse())?;
+        if !tracked.contains(&gres) {
+            tracked.push(gres);
+        }
+    }
+    Ok(tracked)
+}
+
+/// The resource limits that are in the list, or those that are not.
+fn limits(text: &str, listed: bool) -> Parsed<Vec<String>> {
+    let all = Config::default().launch.propagate_limits;
+    let named = value::list(&text.to_ascii_uppercase().replace("RLIMIT_", ""));
+    if let Some(unknown) = named.iter().find(|name| !all.contains(name) && !value::is_one_of(name, "ALL NONE")) {
+        return Err(format!("{unknown} is not ALL, NONE or one of {}", all.join(", ")));
+    }
+    Ok(all.into_iter().filter(|limit| named.iter().any(|name| name == limit || name == "ALL") == listed).collect())
+}
