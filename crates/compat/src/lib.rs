@@ -4,6 +4,7 @@ pub mod cluster;
 pub mod console;
 pub mod failure;
 pub mod options;
+mod sacct;
 pub mod signals;
 pub mod users;
 
@@ -20,7 +21,7 @@ type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 /// Each command's entry point.
 const ENTRIES: &[(&str, Command)] = &[
     // sacct
-
+    ("sacct", sacct::run),
     // sbatch
 
     // scontrol

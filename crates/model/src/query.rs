@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use crate::{ClusterView, Job, JobId, JobRef, JobState, JobView, KeyValue, Timestamp, Uid};
+use crate::{ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Timestamp, Uid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
@@ -48,15 +48,4 @@ pub struct JobFilter {
     pub nodes: Vec<String>,
     /// Leave out jobs in partitions that are hidden from the caller.
     pub visible_only: bool,
-}
-
-/// Which runs accounting is asked for. Lists work as in `JobFilter`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct HistoryFilter {
-    pub jobs: Vec<JobRef>,
-    pub users: Vec<Uid>,
-    pub since: Option<Timestamp>,
-    pub until: Option<Timestamp>,
-    /// Earlier runs of requeued jobs too.
-    pub every_run: bool,
 }

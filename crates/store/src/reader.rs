@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use rusqlite::{Connection, OpenFlags, named_params};
-use sluice_model::{BlobId, HistoryFilter, Job, JobId, Timestamp};
+use sluice_model::{BlobId, HistoryFilter, Job, JobId, JobRef};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::run::{self, ATTEMPT_BITS, IS_LATEST, RunKey, RunReader};
+use crate::run::{self, IS_LATEST, RunKey, RunReader};
 use crate::{Error, Result, blob};
 
 /// How many runs are read under one snapshot.
@@ -20,6 +20,16 @@ const KEYS_BY_END: &str = "
     WHERE ended BETWEEN :since AND (SELECT min(:until + longest_stay, 0x7ffffffffffffffe) FROM cluster)
     UNION ALL
     SELECT key, ended, submitted, uid FROM run WHERE ended = 0x7fffffffffffffff";
+
+/// The runs of the jobs, arrays and tasks in a `job_list`.
+const KEYS_BY_ID: &str = "
+    WITH wanted (id, first, last) AS MATERIALIZED (SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(:jobs))
+    SELECT key, ended, submitted, uid FROM wanted CROSS JOIN run
+        ON first IS NULL AND key BETWEEN id << 31 AND (id << 31) | 0x7fffffff
+    UNION
+    SELECT key, ended, submitted, uid FROM wanted CROSS JOIN run ON first IS NULL AND array_id = id
+    UNION
+    SELECT key, ended, submitted, uid FROM wanted CROSS JOIN run ON array_id = id AND task BETWEEN first AND last";
 
 /// Makes readers. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -47,16 +57,22 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Calls `each` with the runs that match, by time of submission, then array, task and id.
+    /// Calls `each` with the runs that match, by time of submission. Within a second plain jobs come first, then arrays.
     ///
     /// No snapshot is held during a call, so a slow caller does not keep the log from being folded back.
     pub fn history(&self, filter: &HistoryFilter, mut each: impl FnMut(Job) -> ControlFlow<()>) -> Result<()> {
         let mut runs = RunReader::new(&self.connection);
         for keys in self.search(filter)?.chunks(RUNS_AT_ONCE) {
             let snapshot = self.connection.unchecked_transaction()?;
-            let jobs: Vec<Job> = keys.iter().map(|&key| runs.read(key)).try_collect()?;
+            let mut jobs = Vec::new();
+            for &key in keys {
+                let job = runs.read(key)?;
+                if filter.admits(&job) && (filter.every_run || !self.admits_later_run(filter, key, &mut runs)?) {
+                    jobs.push(job);
+                }
+            }
             snapshot.commit()?;
-            if jobs.into_iter().filter(|job| is_named(filter, job)).try_for_each(&mut each).is_break() {
+            if jobs.into_iter().try_for_each(&mut each).is_break() {
                 break;
             }
             runs.limit_memory();
@@ -64,30 +80,35 @@ impl Reader {
         Ok(())
     }
 
+    /// Every run that the filter admits, and few others.
     fn search(&self, filter: &HistoryFilter) -> Result<Vec<RunKey>> {
-        let candidates = if filter.jobs.is_empty() { KEYS_BY_END.to_owned() } else { keys_by_id() };
+        let candidates = if filter.jobs.is_empty() { KEYS_BY_END } else { KEYS_BY_ID };
         let sql = format!(
             "SELECT key FROM ({candidates}) AS found CROSS JOIN run USING (key)
-             WHERE found.ended >= :since AND found.submitted <= :until
+             WHERE found.ended >= :since AND found.submitted <= :until AND :jobs NOT NULL
                  AND (:users = '[]' OR found.uid IN (SELECT value FROM json_each(:users)))
-                 AND (:every_run OR {IS_LATEST}) AND :ids NOT NULL
-             ORDER BY run.submitted, coalesce(array_id, key >> {ATTEMPT_BITS}), task NULLS LAST, key"
+             ORDER BY run.submitted, array_id NULLS FIRST, task NULLS LAST, key"
         );
         let parameters = named_params! {
-            ":ids": json_list(filter.jobs.iter().map(|job| job.id.0)),
-            ":users": json_list(filter.users.iter().map(|user| user.0)),
-            ":since": filter.since.map_or(i64::MIN, |since| since.0),
-            ":until": filter.until.unwrap_or(Timestamp::NEVER).0,
-            ":every_run": filter.every_run,
+            ":jobs": job_list(&filter.jobs),
+            ":users": format!("[{}]", filter.users.iter().format(",")),
+            ":since": filter.since.0,
+            ":until": filter.until.0,
         };
         run::find(&self.connection, &sql, parameters)
+    }
+
+    fn admits_later_run(&self, filter: &HistoryFilter, key: RunKey, runs: &mut RunReader) -> Result<bool> {
+        let sql = "SELECT key FROM run WHERE key > ?1 AND key <= ?1 | 0x7fffffff";
+        let later = run::find(&self.connection, sql, [key.0])?.into_iter().map(|later| runs.read(later));
+        later.process_results(|mut later| later.any(|job| filter.admits(&job)))
     }
 
     /// The latest attempt of the job with this id, or of each record of the array with this id, by ascending id.
     pub fn latest(&self, id: JobId) -> Result<Vec<Job>> {
         let snapshot = self.connection.unchecked_transaction()?;
-        let sql = format!("SELECT key FROM ({}) AS run WHERE {IS_LATEST}", keys_by_id());
-        run::read_all(&snapshot, run::find(&snapshot, &sql, [json_list([id.0])])?)
+        let sql = format!("SELECT key FROM ({KEYS_BY_ID}) AS run WHERE {IS_LATEST}");
+        run::read_all(&snapshot, run::find(&snapshot, &sql, [job_list(&[id.into()])])?)
     }
 
     /// Absent once it has been dropped.
@@ -96,25 +117,11 @@ impl Reader {
     }
 }
 
-/// The runs of the jobs and arrays in `:ids`.
-fn keys_by_id() -> String {
-    format!(
-        "SELECT run.key, ended, submitted, uid FROM json_each(:ids) CROSS JOIN run
-             ON run.key BETWEEN value << {ATTEMPT_BITS} AND (value << {ATTEMPT_BITS}) | 0x7fffffff
-         UNION
-         SELECT run.key, ended, submitted, uid FROM json_each(:ids) CROSS JOIN run ON array_id = value"
-    )
-}
-
-fn is_named(filter: &HistoryFilter, job: &Job) -> bool {
-    filter.jobs.is_empty()
-        || filter.jobs.iter().any(|wanted| match (&wanted.tasks, &job.array) {
-            (None, _) => wanted.id == job.id || wanted.id == job.array_id(),
-            (Some(tasks), Some(array)) => wanted.id == array.id && array.tasks.among(tasks).is_some(),
-            (Some(_), None) => false,
-        })
-}
-
-fn json_list(numbers: impl IntoIterator<Item = u32>) -> String {
-    format!("[{}]", numbers.into_iter().format(","))
+/// As JSON: `[id]` for a job or a whole array, `[id, first, last]` for tasks.
+fn job_list(jobs: &[JobRef]) -> String {
+    let entries = jobs.iter().map(|job| match job.tasks.as_ref().and_then(|tasks| tasks.first().zip(tasks.last())) {
+        Some((first, last)) => format!("[{},{first},{last}]", job.id),
+        None => format!("[{}]", job.id),
+    });
+    format!("[{}]", entries.format(","))
 }

@@ -10,8 +10,6 @@ use crate::Result;
 use crate::blob::sha256;
 use crate::encoding::{SparseEncoder, decode, encode};
 
-pub const ATTEMPT_BITS: u32 = 31;
-
 /// The SQL for "this job has no later attempt than the row `run`".
 pub const IS_LATEST: &str =
     "NOT EXISTS (SELECT 1 FROM run AS later WHERE later.key > run.key AND later.key <= run.key | 0x7fffffff)";
@@ -19,12 +17,13 @@ pub const IS_LATEST: &str =
 /// How many decoded parts of each kind a reader remembers before it starts afresh.
 const REMEMBERED_PARTS: usize = 4096;
 
+/// The job id above 31 bits of attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RunKey(pub i64);
 
 impl From<RunId> for RunKey {
     fn from(run: RunId) -> Self {
-        RunKey(i64::from(run.job.0) << ATTEMPT_BITS | i64::from(run.attempt.0))
+        RunKey(i64::from(run.job.0) << 31 | i64::from(run.attempt.0))
     }
 }
 

@@ -19,7 +19,8 @@ fn behind_the_back(dir: &TempDir) -> Connection {
 
 fn pending(id: u32, submitted: i64) -> Job {
     let request = Arc::new(JobRequest { name: "train".into(), ..Default::default() });
-    Job { id: JobId(id), submitted: Timestamp(submitted), request, ..Default::default() }
+    let submitted = Timestamp(submitted);
+    Job { id: JobId(id), submitted, eligible: Some(submitted), request, ..Default::default() }
 }
 
 fn ended(job: Job, at: i64) -> Job {
@@ -54,7 +55,7 @@ fn named(jobs: &str) -> HistoryFilter {
 }
 
 fn window(since: i64, until: i64) -> HistoryFilter {
-    HistoryFilter { since: Some(Timestamp(since)), until: Some(Timestamp(until)), ..Default::default() }
+    HistoryFilter { since: Timestamp(since), until: Timestamp(until), ..Default::default() }
 }
 
 #[test]
@@ -201,7 +202,8 @@ fn history_finds_jobs_arrays_and_tasks_in_order() {
     assert_eq!(listed(&store, HistoryFilter { every_run: true, ..named("1") }), "1/0 1/1");
     assert_eq!(listed(&store, named("2 2 4")), "2_1/0 2_2/0 2_[3-9]/0");
     assert_eq!(listed(&store, named("4")), "2_2/0");
-    assert_eq!(listed(&store, named("2_1 2_7 3_1")), "2_1/0 2_[3-9]/0");
+    assert_eq!(listed(&store, named("2_1 2_7 3_1")), "2_1/0");
+    assert_eq!(listed(&store, HistoryFilter { until: Timestamp(30), ..named("1") }), "1/0");
 
     let latest = |id| Vec::from_iter(store.readers().open().unwrap().latest(JobId(id)).unwrap().iter().map(Job::run));
     let run = |job, attempt| RunId { job: JobId(job), attempt: Attempt(attempt) };
