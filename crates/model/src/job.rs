@@ -129,6 +129,19 @@ pub enum ScriptResult {
     Lost,
 }
 
+impl ScriptResult {
+    /// Slurm records a script that could not be started as killed by this signal.
+    const NOT_STARTED: Signal = Signal(53);
+
+    pub fn signal(&self) -> Option<Signal> {
+        match self {
+            ScriptResult::Exited(Exit::Signal(signal)) => Some(*signal),
+            ScriptResult::NotStarted(_) => Some(Self::NOT_STARTED),
+            _ => None,
+        }
+    }
+}
+
 /// The end of a batch script, as its node reports it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScriptEnd {

@@ -5,6 +5,7 @@
 
 mod allocation;
 mod array;
+mod blocker;
 mod change;
 pub mod config;
 mod dependency;
@@ -12,6 +13,7 @@ mod history;
 mod id;
 mod job;
 mod link;
+mod mail;
 mod node;
 mod query;
 mod reason;
@@ -26,6 +28,7 @@ mod view;
 
 pub use allocation::*;
 pub use array::*;
+pub use blocker::*;
 pub use change::*;
 pub use config::{GresFlag, NodeConfig, NodeGres, OverSubscribe, PartitionConfig, PartitionState, StartState};
 pub use dependency::*;
@@ -33,6 +36,7 @@ pub use history::*;
 pub use id::*;
 pub use job::*;
 pub use link::*;
+pub use mail::*;
 pub use node::*;
 pub use query::*;
 pub use reason::*;

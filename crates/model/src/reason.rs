@@ -3,7 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 /// Why a job waits or ended, in one word. For a waiting job it is derived from its blocker.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumIter,
+)]
 pub enum Reason {
     #[default]
     None,

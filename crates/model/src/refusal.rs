@@ -74,7 +74,7 @@ pub enum RefusalCode {
     InvalidMemory,
     #[strum(to_string = "Requested time limit is invalid (missing or exceeds some limit)")]
     InvalidTimeLimit,
-    #[strum(to_string = "Requested time-min limit is invalid (exceeds some limit)")]
+    #[strum(to_string = "Invalid time-min specification (exceeds job's time or other limits)")]
     InvalidTimeMin,
     #[strum(to_string = "Invalid time specified")]
     InvalidTime,
@@ -114,6 +114,8 @@ pub enum RefusalCode {
     InvalidConfiguration,
     #[strum(to_string = "Unable to save the change; nothing was changed")]
     NotSaved,
+    #[strum(to_string = "Unable to read the job history")]
+    Unreadable,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -20,6 +20,8 @@ pub struct JobView {
     /// As shown.
     pub state: JobState,
     pub reason: Reason,
+    /// What the script died of, for `RaisedSignal`.
+    pub signal: Option<crate::Signal>,
     /// Folded. For `ReqNodeNotAvail`, the nodes that are not; otherwise those that it was given.
     pub node_list: String,
     pub node_count: u32,

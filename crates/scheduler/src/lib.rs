@@ -1,1 +1,126 @@
-//! The scheduling core: pure logic, with no clock and no I/O.
+//! The scheduling core: pure logic, with no clock, no I/O and no threads.
+//!
+//! A [`Scheduler`] takes a command and the time, changes its state, and queues [`Effect`]s for its
+//! caller to carry out. Cloning one is cheap, and a clone is a snapshot: queries read it, and what-if
+//! questions change it, while the original goes on.
+
+mod change;
+mod demand;
+mod hardware;
+mod health;
+mod jobs;
+mod judge;
+mod placement;
+mod planning;
+mod queue;
+mod reservations;
+mod restore;
+mod view;
+
+use imbl::{OrdMap, OrdSet, Vector};
+use sluice_model::config::Config;
+use sluice_model::{Identity, Job, JobId, Mail, NodeTask, Timestamp, Uid, Write};
+use std::sync::Arc;
+
+use hardware::{Layout, Node, NodeId, NodeSet};
+pub use jobs::{Applicant, Stored};
+use jobs::{Arrays, Entry, Indexes};
+pub use planning::Forecast;
+use planning::Plan;
+use queue::Queue;
+use reservations::Reserved;
+
+/// Something for the world outside to do. No other effect may be carried out before the writes are on disk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Write(Write),
+    /// Send the job, with its script and environment, to its first node.
+    Launch(Arc<Job>),
+    Order {
+        node: String,
+        task: NodeTask,
+    },
+    Mail(Mail),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Timer {
+    Job(JobId),
+    Node(NodeId),
+    /// A reservation begins or ends.
+    Reservations,
+}
+
+#[derive(Clone)]
+pub struct Scheduler {
+    now: Timestamp,
+    layout: Arc<Layout>,
+    nodes: Vector<Arc<Node>>,
+    /// The nodes that take jobs.
+    available: Arc<NodeSet>,
+    reservations: Arc<Vec<Reserved>>,
+    /// Live jobs, and those that ended within `MinJobAge`.
+    jobs: OrdMap<JobId, Entry>,
+    last_job: JobId,
+    indexes: Indexes,
+    arrays: Arrays,
+    queue: Queue,
+    plan: Arc<Plan>,
+    timers: OrdSet<(Timestamp, Timer)>,
+    /// Jobs whose dependencies have to be looked at again.
+    unsettled: OrdSet<JobId>,
+    effects: Vec<Effect>,
+}
+
+impl Scheduler {
+    pub fn config(&self) -> &Arc<Config> {
+        &self.layout.config
+    }
+
+    pub fn job(&self, id: JobId) -> Option<&Arc<Job>> {
+        self.jobs.get(&id).map(|entry| &entry.job)
+    }
+
+    /// When `settle` next has something to do of itself.
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.timers.get_min().map(|&(time, _)| time)
+    }
+
+    /// Does what is due, starts what can start, and hands over the effects of all commands since the last call.
+    pub fn settle(&mut self, now: Timestamp) -> Vec<Effect> {
+        self.now = now;
+        loop {
+            if let Some(job) = self.unsettled.remove_min() {
+                self.review_dependency(job);
+            } else if let Some(&(time, timer)) = self.timers.get_min().filter(|(time, _)| *time <= now) {
+                self.timers.remove(&(time, timer));
+                match timer {
+                    Timer::Job(job) => self.job_due(job),
+                    Timer::Node(node) => self.node_due(node),
+                    Timer::Reservations => self.reservations_due(),
+                }
+            } else if !self.schedule() {
+                return std::mem::take(&mut self.effects);
+            }
+        }
+    }
+
+    pub fn is_administrator(&self, caller: &Identity) -> bool {
+        caller.uid == Uid::ROOT || self.config().admin_user.as_ref() == Some(&caller.user)
+    }
+
+    /// Whether `caller` may change the job, or read its script.
+    pub fn may_manage(&self, caller: &Identity, job: &Job) -> bool {
+        caller.uid == job.owner.uid || self.is_administrator(caller)
+    }
+
+    fn order(&mut self, node: &str, task: NodeTask) {
+        self.effects.push(Effect::Order { node: node.into(), task });
+    }
+
+    fn order_batch_host(&mut self, job: &Job, task: NodeTask) {
+        if let Some(host) = job.allocation.as_ref().and_then(|allocation| allocation.batch_host()) {
+            self.order(host, task);
+        }
+    }
+}

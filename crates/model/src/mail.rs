@@ -1,0 +1,99 @@
+//! Mail about a job.
+
+use std::sync::Arc;
+
+use crate::text::duration;
+use crate::{Exit, Job, JobState, MailEvent, ScriptResult, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mail {
+    pub job: Arc<Job>,
+    pub event: MailEvent,
+    pub at: Timestamp,
+    /// Present where one mail stands for a whole array.
+    pub array: Option<ArrayOutcome>,
+}
+
+/// How the tasks of an array have ended so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ArrayOutcome {
+    pub completed: u32,
+    pub failed: u32,
+    /// The least and the greatest exit status.
+    pub statuses: Option<(u32, u32)>,
+}
+
+impl Job {
+    /// Absent if the script has not ended, or died of a signal.
+    pub fn exit_status(&self) -> Option<u32> {
+        match self.script_end.as_ref()?.result {
+            ScriptResult::Exited(Exit::Code(code)) => Some(code),
+            _ => None,
+        }
+    }
+}
+
+impl Mail {
+    pub fn recipient(&self) -> &str {
+        self.job.request.mail_user.as_deref().unwrap_or(&self.job.owner.user)
+    }
+
+    pub fn event_name(&self) -> &'static str {
+        match self.event {
+            MailEvent::InvalidDependency => "Invalid dependency",
+            MailEvent::Begin => "Began",
+            MailEvent::End | MailEvent::ArrayTasks => "Ended",
+            MailEvent::Fail => "Failed",
+            MailEvent::Requeue => "Requeued",
+            MailEvent::StageOut => "StageOut/Teardown",
+            MailEvent::TimeLimit => "Reached time limit",
+            MailEvent::TimeLimit90 => "Reached 90% of time limit",
+            MailEvent::TimeLimit80 => "Reached 80% of time limit",
+            MailEvent::TimeLimit50 => "Reached 50% of time limit",
+        }
+    }
+
+    /// Slurm's subject line, since people's mail filters match on it. It is always one line.
+    pub fn subject(&self) -> String {
+        let job = &self.job;
+        let (id, array_id, event) = (job.id, job.array_id(), self.event_name());
+        let name = job.request.name.replace(char::is_control, " ");
+        match (self.array, job.task()) {
+            (Some(outcome), _) => {
+                format!(
+                    "Slurm Array Summary Job_id={array_id}_* ({array_id}) Name={name} {event}{}",
+                    self.tally(outcome)
+                )
+            }
+            (None, Some(task)) => {
+                format!("Slurm Array Task Job_id={array_id}_{task} ({id}) Name={name} {event}{}", self.figures())
+            }
+            (None, None) => format!("Slurm Job_id={id} Name={name} {event}{}", self.figures()),
+        }
+    }
+
+    fn figures(&self) -> String {
+        let job = &self.job;
+        let run_time = duration::long(job.run_time(self.at));
+        match self.event {
+            MailEvent::InvalidDependency => String::new(),
+            MailEvent::Begin => format!(", Queued time {}", duration::long(self.at.since(job.submitted))),
+            MailEvent::End | MailEvent::Fail => match (job.state, job.exit_status()) {
+                (JobState::OutOfMemory, _) | (JobState::Failed, None) => {
+                    format!(", Run time {run_time}, {}", job.state)
+                }
+                (state, status) => format!(", Run time {run_time}, {state}, ExitCode {}", status.unwrap_or(0)),
+            },
+            _ => format!(", Run time {run_time}"),
+        }
+    }
+
+    fn tally(&self, outcome: ArrayOutcome) -> String {
+        if !matches!(self.event, MailEvent::End | MailEvent::Fail) {
+            return String::new();
+        }
+        let state = if outcome.completed > 0 && outcome.failed > 0 { "Mixed" } else { self.job.state.into() };
+        let (least, greatest) = outcome.statuses.unwrap_or_default();
+        format!(", {state}, ExitCode [{least}-{greatest}]")
+    }
+}

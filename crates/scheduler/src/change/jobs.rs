@@ -1,0 +1,227 @@
+//! Cancelling, signalling, holding, requeuing and suspending jobs.
+
+use itertools::Itertools;
+use sluice_model::{
+    ArrayTasks, Changed, Hold, Identity, Job, JobAction, JobFailure, JobFilter, JobRef, JobState, NodeTask, Refusal,
+    RefusalCode, Seconds, Signal, SignalScope, TaskSet,
+};
+use std::sync::Arc;
+
+use crate::Scheduler;
+use crate::jobs::{folded, set_tasks};
+use crate::view::{Match, passes};
+
+const SIGKILL: Signal = Signal(9);
+const SIGCONT: Signal = Signal(18);
+const SIGSTOP: Signal = Signal(19);
+
+/// A record as it was when the change came, and which of its tasks are meant if not all.
+type Target = (Arc<Job>, Option<TaskSet>);
+
+impl Scheduler {
+    pub(super) fn change_jobs(
+        &mut self,
+        caller: &Identity,
+        filter: &JobFilter,
+        action: &JobAction,
+        past: &[Job],
+    ) -> Changed {
+        let mut changed = Changed::default();
+        let target = |found: Match| (found.job.clone(), found.part);
+        let mut targets: Vec<Target> = Vec::new();
+        if filter.jobs.is_empty() {
+            targets.extend(self.matching(filter).filter(|found| found.job.is_live()).map(target));
+        }
+        for reference in &filter.jobs {
+            let named = self.named(reference);
+            if named.is_empty() {
+                changed.failures.push(JobFailure { job: reference.clone(), refusal: RefusalCode::InvalidJobId.into() });
+            }
+            // Of an array that is still going, tasks that are over are not worth a complaint.
+            let skip_ended =
+                !matches!(action, JobAction::Requeue { .. }) && named.iter().any(|found| found.job.is_live());
+            let in_state = |job: &Job| filter.states.is_empty() || filter.states.contains(&job.state);
+            let wanted = |job: &Job| (job.is_live() || !skip_ended) && in_state(job) && passes(job, filter);
+            targets.extend(named.into_iter().filter(|found| wanted(found.job)).map(target));
+        }
+        for (job, part) in targets {
+            let reference = JobRef { id: job.array_id(), tasks: part.clone().or(job.reference().tasks) };
+            // An earlier target may have been the same record.
+            let Some(job) = self.job(job.id).cloned() else { continue };
+            match self.act_on_part(caller, &job, part, action, past) {
+                Ok(()) => changed.jobs.push(reference),
+                Err(refusal) => changed.failures.push(JobFailure { job: reference, refusal }),
+            }
+        }
+        changed
+    }
+
+    fn act_on_part(
+        &mut self,
+        caller: &Identity,
+        job: &Arc<Job>,
+        part: Option<TaskSet>,
+        action: &JobAction,
+        past: &[Job],
+    ) -> Result<(), Refusal> {
+        self.authorise(caller, job, action)?;
+        let Some((part, all)) = part.zip(folded(job)).filter(|_| job.state == JobState::Pending) else {
+            return self.act(caller, job, action, past);
+        };
+        let (part, rest) = (all.intersection(&part), all.difference(&part));
+        if rest.is_empty() {
+            return self.act(caller, job, action, past);
+        }
+        if *action == JobAction::Cancel {
+            // As in Slurm, tasks that never had a record leave none.
+            let job = self.edit(job, |job| set_tasks(job, ArrayTasks::Folded(rest)));
+            self.wake_dependents(&job);
+            return Ok(());
+        }
+        if self.indexes.live.len() + part.len() as usize > self.config().jobs.max_job_count as usize {
+            return Err(RefusalCode::QueueFull.because("each of those tasks would count against MaxJobCount"));
+        }
+        for task in part.iter() {
+            let Some(shared) = self.job(job.id).cloned() else { break };
+            let own = self.split_task(&shared, Some(task));
+            let own = self.save(own);
+            self.act(caller, &own, action, past)?;
+        }
+        Ok(())
+    }
+
+    fn authorise(&self, caller: &Identity, job: &Job, action: &JobAction) -> Result<(), Refusal> {
+        let (administrator, owner) = (self.is_administrator(caller), self.may_manage(caller, job));
+        let (allowed, code) = match action {
+            JobAction::Suspend | JobAction::Resume => (administrator, RefusalCode::AccessDenied),
+            JobAction::Top => (administrator || (owner && self.config().jobs.users_may_top), RefusalCode::AccessDenied),
+            JobAction::Cancel | JobAction::Signal { .. } | JobAction::Requeue { .. } => {
+                (owner, RefusalCode::AccessDenied)
+            }
+            JobAction::Hold { .. } | JobAction::Release | JobAction::Notify(_) | JobAction::Update { .. } => {
+                (owner, RefusalCode::InvalidUser)
+            }
+        };
+        let who =
+            if owner { "only an administrator may do that".into() } else { format!("it is {}'s job", job.owner.user) };
+        allowed.then_some(()).ok_or_else(|| code.because(who))
+    }
+
+    fn act(&mut self, caller: &Identity, job: &Arc<Job>, action: &JobAction, past: &[Job]) -> Result<(), Refusal> {
+        match action {
+            JobAction::Requeue { hold, special_exit, only_incomplete } => {
+                let hold = if *special_exit { Some(Hold::SpecialExit) } else { hold.then_some(Hold::Requeued) };
+                return self.requeue_job(job, hold, *only_incomplete);
+            }
+            JobAction::Update { changes } => return self.update_job(caller, job, changes, past),
+            // It is between two attempts, and the next one is what is meant.
+            JobAction::Cancel if job.requeuing => {
+                self.edit(job, |job| {
+                    (job.requeuing, job.state, job.cancelled_by) = (false, JobState::Cancelled, Some(caller.uid))
+                });
+            }
+            JobAction::Hold { .. } | JobAction::Release if job.state.has_ended() && !job.requeuing => {
+                return Err(RefusalCode::JobFinished.into());
+            }
+            JobAction::Hold { owner_may_release } => {
+                let by_administrator = self.is_administrator(caller);
+                if job.hold == Some(Hold::Admin) && !by_administrator {
+                    return Ok(());
+                }
+                let hold = if by_administrator && !owner_may_release { Hold::Admin } else { Hold::User };
+                self.edit(job, |job| job.hold = Some(hold));
+            }
+            JobAction::Release => self.release(caller, job)?,
+            _ if job.state.has_ended() => return Err(RefusalCode::AlreadyDone.into()),
+            JobAction::Cancel
+            | JobAction::Signal { signal: SIGKILL, scope: SignalScope::Steps | SignalScope::Full } => {
+                self.end(job, JobState::Cancelled, |job| job.cancelled_by = Some(caller.uid))
+            }
+            JobAction::Top => self.move_to_top(job)?,
+            _ if job.state == JobState::Pending => return Err(RefusalCode::JobPending.into()),
+            JobAction::Signal { signal, scope } => {
+                if matches!(*signal, SIGSTOP | SIGCONT) {
+                    self.edit(job, |job| job.stopped = *signal == SIGSTOP);
+                }
+                self.order_batch_host(job, NodeTask::Signal { run: job.run(), signal: *signal, scope: *scope });
+            }
+            JobAction::Notify(message) => {
+                self.order_batch_host(job, NodeTask::Notify { run: job.run(), message: message.clone() })
+            }
+            JobAction::Suspend | JobAction::Resume => self.suspend(job, *action == JobAction::Suspend)?,
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, caller: &Identity, job: &Job) -> Result<(), Refusal> {
+        if job.hold == Some(Hold::Admin) && !self.is_administrator(caller) {
+            return Err(RefusalCode::AccessDenied.because("an administrator holds it"));
+        }
+        if job.hold.is_some() {
+            let priority = self.base_priority(job.array_id());
+            self.edit(job, |job| (job.hold, job.base_priority, job.priority_fixed) = (None, priority, false));
+        }
+        Ok(())
+    }
+
+    fn requeue_job(&mut self, job: &Job, hold: Option<Hold>, only_incomplete: bool) -> Result<(), Refusal> {
+        match job.state {
+            _ if job.request.requeue != Some(true) => {
+                return Err(RefusalCode::Disabled.because("it was submitted with --no-requeue, or JobRequeue is 0"));
+            }
+            JobState::Pending => return Err(RefusalCode::JobPending.into()),
+            JobState::Completed if only_incomplete => return Err(RefusalCode::AlreadyDone.into()),
+            JobState::Running | JobState::Suspended => {
+                self.end(job, JobState::Requeued, |job| (job.requeuing, job.hold) = (true, hold.or(job.hold)))
+            }
+            _ if job.completing => drop(self.edit(job, |job| (job.requeuing, job.hold) = (true, hold))),
+            _ => self.requeue(Job { hold, ..job.clone() }),
+        }
+        Ok(())
+    }
+
+    fn suspend(&mut self, job: &Job, suspend: bool) -> Result<(), Refusal> {
+        let now = self.now;
+        match (job.state, suspend) {
+            (JobState::Running, true) => {
+                self.edit(job, |job| (job.state, job.suspended_since) = (JobState::Suspended, Some(now)));
+                self.order_batch_host(job, NodeTask::Suspend(job.run()));
+            }
+            (JobState::Suspended, false) => {
+                let pause = job.suspended_since.map_or(Seconds(0), |since| now.since(since));
+                self.edit(job, |job| {
+                    (job.state, job.suspended_since) = (JobState::Running, None);
+                    job.suspended += pause;
+                });
+                self.order_batch_host(job, NodeTask::Resume(job.run()));
+            }
+            (_, true) => return Err(RefusalCode::JobNotRunning.into()),
+            (_, false) => return Err(RefusalCode::JobNotSuspended.into()),
+        }
+        Ok(())
+    }
+
+    /// The job trades places with the same user's jobs ahead of it, so nobody else is passed.
+    fn move_to_top(&mut self, job: &Arc<Job>) -> Result<(), Refusal> {
+        if job.state != JobState::Pending || job.hold.is_some() {
+            return Err(RefusalCode::JobNotPending.into());
+        }
+        let is_peer = |other: &&Arc<Job>| {
+            let (theirs, ours) = (&other.request, &job.request);
+            other.id != job.id
+                && other.state == JobState::Pending
+                && other.priority() >= job.priority()
+                && (&theirs.partitions, &theirs.account, &theirs.qos) == (&ours.partitions, &ours.account, &ours.qos)
+        };
+        let ahead = self.live_jobs_of(job.owner.uid).filter(is_peer).cloned().collect_vec();
+        let Some(top) = ahead.iter().map(|other| other.priority()).max() else { return Ok(()) };
+        // There is no priority below 1 for the others to step down to.
+        let top = top.max(2);
+        self.edit(job, |job| (job.base_priority, job.priority_fixed) = (top, true));
+        for other in ahead {
+            let lower = (other.priority() - 1).max(1);
+            self.edit(&other, |other| (other.base_priority, other.priority_fixed) = (lower, true));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! The changes that users and administrators ask for, and who may make them.
+
+mod jobs;
+mod nodes;
+mod partitions;
+mod reservations;
+mod update;
+
+use sluice_model::{Change, Changed, Identity, Job, Refusal, RefusalCode, Timestamp};
+
+use crate::Scheduler;
+
+impl Scheduler {
+    /// `past` is as in `Stored::past`. Reconfiguring and shutting down are only authorised here: they
+    /// take I/O, which is the caller's.
+    pub fn change(
+        &mut self,
+        caller: &Identity,
+        change: Change,
+        past: &[Job],
+        now: Timestamp,
+    ) -> Result<Changed, Refusal> {
+        self.now = now;
+        let mut changed = Changed::default();
+        match change {
+            Change::Jobs { filter, action } => changed = self.change_jobs(caller, &filter, &action, past),
+            _ if !self.is_administrator(caller) => {
+                return Err(RefusalCode::InvalidUser.because("only root and SlurmUser may do that"));
+            }
+            Change::Nodes { names, changes } => self.update_nodes(caller, &names, &changes)?,
+            Change::CreatePartition { name, settings } => self.create_partition(name, &settings)?,
+            Change::UpdatePartition { name, settings } => self.update_partition(&name, &settings)?,
+            Change::DeletePartition(name) => self.delete_partition(&name)?,
+            Change::CreateReservation { name, changes } => {
+                changed.name = Some(self.create_reservation(name, &changes)?)
+            }
+            Change::UpdateReservation { name, changes } => self.update_reservation(&name, &changes)?,
+            Change::DeleteReservation(name) => self.delete_reservation(&name)?,
+            Change::Reconfigure | Change::Shutdown { .. } => {}
+        }
+        Ok(changed)
+    }
+}

@@ -1,0 +1,128 @@
+//! The configuration, indexed for placement.
+
+use fixedbitset::FixedBitSet;
+use sluice_model::config::{Config, Granule};
+use sluice_model::{Gres, Mib, NodeConfig, PartitionConfig, Tres};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A position in `Config::nodes`. It doubles as the bit in a `NodeSet`.
+pub(crate) type NodeId = usize;
+/// A position in `Config::partitions`.
+pub(crate) type PartitionId = usize;
+pub(crate) type NodeSet = FixedBitSet;
+
+/// What jobs can have of a node.
+#[derive(Debug)]
+pub(crate) struct Shape {
+    pub cpus: u32,
+    /// CPUs on each core: one where only cores are scheduled.
+    pub threads: u32,
+    pub cpus_per_socket: u32,
+    /// CPUs are handed out in multiples of this.
+    pub granule: u32,
+    pub memory: Mib,
+    /// The partitions with `MaxCPUsPerNode` that hold this node. Each is counted in a pool after those of the gres.
+    pub capped: Vec<PartitionId>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub config: Arc<Config>,
+    pub shapes: Vec<Shape>,
+    pub partition_nodes: Vec<NodeSet>,
+    features: BTreeMap<String, NodeSet>,
+    node_ids: BTreeMap<String, NodeId>,
+}
+
+impl Layout {
+    pub fn new(config: Arc<Config>) -> Self {
+        let node_ids = config.nodes.iter().enumerate().map(|(id, node)| (node.name.clone(), id)).collect();
+        let mut layout =
+            Layout { config, shapes: Vec::new(), partition_nodes: Vec::new(), features: BTreeMap::new(), node_ids };
+        let config = layout.config.clone();
+        layout.partition_nodes = config.partitions.iter().map(|partition| layout.set_of(&partition.nodes)).collect();
+        for (id, node) in config.nodes.iter().enumerate() {
+            layout.shapes.push(layout.shape_of(id, node));
+            for feature in &node.features {
+                let nodes = layout.features.entry(feature.clone());
+                nodes.or_insert_with(|| NodeSet::with_capacity(config.nodes.len())).insert(id);
+            }
+        }
+        layout
+    }
+
+    fn shape_of(&self, id: NodeId, node: &NodeConfig) -> Shape {
+        let threads = (node.cpus / (node.sockets * node.cores_per_socket).max(1)).max(1);
+        let cpus_per_socket = (node.cpus / node.sockets.max(1)).max(1);
+        let cpus = node.cpus.saturating_sub(node.reserved_cpus.len() as u32);
+        let granule = match self.config.selection.granule {
+            Granule::Cpu => 1,
+            Granule::Core => threads,
+            Granule::Socket => cpus_per_socket,
+            Granule::Node => cpus.max(1),
+        };
+        let capped = (0..self.partition_nodes.len())
+            .filter(|&partition| self.partition(partition).max_cpus_per_node.is_some())
+            .filter(|&partition| self.partition_nodes[partition].contains(id))
+            .collect();
+        Shape { cpus, threads, cpus_per_socket, granule, memory: node.memory - node.reserved_memory, capped }
+    }
+
+    pub fn node(&self, id: NodeId) -> &NodeConfig {
+        &self.config.nodes[id]
+    }
+
+    pub fn node_id(&self, name: &str) -> Option<NodeId> {
+        self.node_ids.get(name).copied()
+    }
+
+    pub fn partition(&self, id: PartitionId) -> &PartitionConfig {
+        &self.config.partitions[id]
+    }
+
+    pub fn partition_id(&self, name: &str) -> Option<PartitionId> {
+        self.config.partitions.iter().position(|partition| partition.name == name)
+    }
+
+    pub fn nodes_with(&self, feature: &str) -> Option<&NodeSet> {
+        self.features.get(feature)
+    }
+
+    pub fn no_nodes(&self) -> NodeSet {
+        NodeSet::with_capacity(self.config.nodes.len())
+    }
+
+    /// Names that are not configured are left out.
+    pub fn set_of(&self, names: &[String]) -> NodeSet {
+        let mut set = self.no_nodes();
+        set.extend(names.iter().filter_map(|name| self.node_id(name)));
+        set
+    }
+
+    pub fn names(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<String> {
+        nodes.into_iter().map(|id| self.node(id).name.clone()).collect()
+    }
+
+    /// The pool in which `partition`'s CPUs on this node are counted, if it has a cap.
+    pub fn cap_pool(&self, node: NodeId, partition: PartitionId) -> Option<usize> {
+        let position = self.shapes[node].capped.iter().position(|&capped| capped == partition)?;
+        Some(self.node(node).gres.len() + position)
+    }
+
+    /// Totals for accounting. `gres` yields each name, kind and count.
+    pub fn tres<'a, G>(&self, cpus: u32, memory: Mib, nodes: u32, gres: G) -> Tres
+    where
+        G: Iterator<Item = (&'a str, Option<&'a str>, u64)> + Clone,
+    {
+        let total = |tracked: &Gres| {
+            let matching = gres.clone().filter(|&(name, kind, _)| {
+                name == tracked.name && (tracked.kind.is_none() || kind == tracked.kind.as_deref())
+            });
+            Gres { count: matching.fold(0, |sum, (_, _, count)| sum.saturating_add(count)), ..tracked.clone() }
+        };
+        let mut gres: Vec<Gres> = self.config.tracked_gres.iter().map(total).filter(|gres| gres.count > 0).collect();
+        gres.sort();
+        Tres { cpus, memory, nodes, billing: cpus.into(), gres }
+    }
+}

@@ -1,0 +1,11 @@
+//! Nodes as the scheduler counts them: what each has, and what is in use over time.
+
+mod layout;
+mod load;
+mod node;
+mod timeline;
+
+pub(crate) use layout::{Layout, NodeId, NodeSet, PartitionId, Shape};
+pub(crate) use load::{Load, Tenancy};
+pub(crate) use node::{Link, Node, Tenant};
+pub(crate) use timeline::Timeline;

@@ -1,0 +1,136 @@
+//! Which requests are refused rather than left to wait. The blockers are the judge's own.
+
+use itertools::Itertools;
+use sluice_model::config::EnforcePartLimits;
+use sluice_model::{
+    AccessRule, Blocker, Job, JobRequest, MAX_ARGUMENT_BYTES, MAX_TEXT_BYTES, PartitionState, Refusal, RefusalCode,
+    Resource,
+};
+use std::sync::Arc;
+
+use crate::Scheduler;
+use crate::queue::{ClassKey, Spec};
+
+impl Scheduler {
+    /// Those of the named partitions that take jobs, with `Alternate` standing in for one that does not.
+    pub(crate) fn open_partitions(&self, names: &[String]) -> Result<Vec<String>, Refusal> {
+        let partition = |name: &str| self.layout.partition_id(name).map(|id| self.layout.partition(id));
+        let mut open = Vec::new();
+        for name in names {
+            let named = partition(name).ok_or_else(|| RefusalCode::InvalidPartition.because(name))?;
+            let alternates = std::iter::successors(Some(named), |closed| partition(closed.alternate.as_ref()?));
+            let mut alternates = alternates.take(self.config().partitions.len());
+            open.extend(alternates.find(|p| matches!(p.state, PartitionState::Up | PartitionState::Down)));
+        }
+        match open.is_empty() {
+            true => Err(RefusalCode::PartitionNotAvailable.into()),
+            false => Ok(open.into_iter().map(|partition| partition.name.clone()).unique().collect()),
+        }
+    }
+
+    fn specs(&self, job: &Job) -> Result<Vec<Arc<Spec>>, Refusal> {
+        let spec = |partition: &String| {
+            let key = ClassKey::new(&job.request, &job.owner, partition);
+            let known = self.queue.find(&key).and_then(|(_, class)| class.spec.clone());
+            known.map_or_else(|| Spec::new(Arc::new(key), &self.layout).map(Arc::new), Ok)
+        };
+        job.request.partitions.iter().map(spec).collect()
+    }
+
+    /// What is wrong with a request in itself, whatever the cluster is doing.
+    pub(crate) fn check_request(&self, job: &Job) -> Result<(), Refusal> {
+        let request = &job.request;
+        check_texts(request)?;
+        for spec in self.specs(job)? {
+            let hosts = &self.layout.partition(spec.demand.partition).submit_hosts;
+            let short_name = request.launch.submit_host.split('.').next().unwrap_or_default();
+            if !hosts.is_empty() && !hosts.iter().any(|host| host == short_name || *host == request.launch.submit_host)
+            {
+                return Err(RefusalCode::AccessDenied.because(format!("AllocNodes allows only {}", hosts.join(","))));
+            }
+            let limit = request.time_limit.unwrap_or(spec.time_limit);
+            if request.time_min.is_some_and(|least| least > limit) {
+                return Err(RefusalCode::InvalidTimeMin.into());
+            }
+            let length = request.time_min.unwrap_or(limit).seconds().unwrap_or_default();
+            if request.deadline.is_some_and(|deadline| job.begin.unwrap_or(self.now).max(self.now) + length > deadline)
+            {
+                return Err(RefusalCode::InvalidTimeLimit.because("the job could not end by its deadline"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a job that the cluster could never run, and works out the figures of one that it takes.
+    /// As in Slurm, a held job's size is not questioned: it may be changed before it is released.
+    pub(crate) fn admit(&self, job: &mut Job) -> Result<(), Refusal> {
+        if let Some(name) = &job.request.reservation {
+            let reserved = self.reservation(name).ok_or(RefusalCode::InvalidReservation)?;
+            if !reserved.admits(&job.owner, job.request.account.as_deref()) {
+                return Err(RefusalCode::ReservationAccessDenied.into());
+            }
+        }
+        let policy = self.config().jobs.enforce_partition_limits;
+        let specs = self.specs(job)?;
+        let objection = |spec: &Arc<Spec>| {
+            self.barriers(spec, &job.request).find_map(|blocker| refusal(&blocker, policy, job.hold.is_some()))
+        };
+        let objections = specs.iter().filter_map(objection).collect_vec();
+        if objections.len() == specs.len() || policy == EnforcePartLimits::All {
+            objections.into_iter().next().map_or(Ok(()), Err)?;
+        }
+        if let Some(spec) = specs.first() {
+            job.needs = Arc::new(spec.demand.needs(spec.time_limit, &self.layout));
+        }
+        Ok(())
+    }
+
+    /// Brings a waiting job's figures into line with the configuration.
+    pub(crate) fn refresh_needs(&mut self, job: &Job) {
+        let Some(spec) = self.specs(job).ok().and_then(|specs| specs.into_iter().next()) else { return };
+        let needs = spec.demand.needs(spec.time_limit, &self.layout);
+        if needs != *job.needs {
+            self.edit(job, |job| job.needs = Arc::new(needs));
+        }
+    }
+}
+
+fn refusal(blocker: &Blocker, policy: EnforcePartLimits, held: bool) -> Option<Refusal> {
+    let enforced = policy != EnforcePartLimits::No;
+    let code = match blocker {
+        Blocker::NotAllowed { rule: AccessRule::RootOnly | AccessRule::NoRoot, .. } => RefusalCode::AccessDenied,
+        Blocker::NotAllowed { rule: AccessRule::NeedsReservation, .. } => RefusalCode::AccessDenied,
+        Blocker::NotAllowed { rule: AccessRule::Groups, .. } if enforced => RefusalCode::GroupNotPermitted,
+        Blocker::NotAllowed { rule: AccessRule::Accounts, .. } if enforced => RefusalCode::InvalidAccount,
+        Blocker::NotAllowed { rule: AccessRule::Qos, .. } if enforced => RefusalCode::InvalidQos,
+        Blocker::PartitionLimit { resource: Resource::Time, .. } if enforced => RefusalCode::InvalidTimeLimit,
+        Blocker::PartitionLimit { resource: Resource::Memory, .. } if enforced => RefusalCode::InvalidMemory,
+        Blocker::PartitionLimit { .. } if enforced => RefusalCode::InvalidNodeCount,
+        Blocker::TooLarge { shortage, .. } if !held => match (&shortage.resource, shortage.nodes.len()) {
+            (Resource::Memory, 1) => RefusalCode::MemoryUnsatisfiable,
+            (Resource::Cpu, 1) => RefusalCode::CpusUnsatisfiable,
+            (Resource::TmpDisk, 1) => RefusalCode::TmpDiskUnsatisfiable,
+            _ => RefusalCode::NodeConfigUnavailable,
+        },
+        _ => return None,
+    };
+    Some(code.because(blocker))
+}
+
+pub(crate) fn check_texts(request: &JobRequest) -> Result<(), Refusal> {
+    if request.mail_user.as_ref().is_some_and(|to| to.starts_with('-') || to.contains(char::is_control)) {
+        return Err(RefusalCode::InvalidUser.because("the mail address would be read as an option or a header"));
+    }
+    let (launch, resources) = (&request.launch, &request.resources);
+    let texts = [&request.reservation, &request.account, &request.qos, &request.wckey, &request.comment];
+    let more = [&request.admin_comment, &request.extra, &request.mail_user, &resources.constraint, &resources.prefer];
+    let paths = [&launch.command, &launch.stdin, &launch.stdout, &launch.stderr].into_iter().flatten();
+    let texts = texts.into_iter().chain(more).flatten().chain([&request.name, &launch.submit_host]).map(String::len);
+    let longest = texts.chain(paths.chain([&launch.work_dir]).map(|path| path.len())).max().unwrap_or(0);
+    let arguments: usize = launch.arguments.iter().map(|argument| argument.len() + 1).sum();
+    if longest > MAX_TEXT_BYTES || arguments.max(launch.submit_line.len()) > MAX_ARGUMENT_BYTES {
+        let limits = format!("a name or path may have {MAX_TEXT_BYTES} bytes, and the arguments {MAX_ARGUMENT_BYTES}");
+        return Err(RefusalCode::TooLong.because(limits));
+    }
+    Ok(())
+}

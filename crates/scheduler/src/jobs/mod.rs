@@ -1,0 +1,16 @@
+//! A job's life, from submission until it is forgotten.
+
+mod admission;
+mod arrays;
+mod clock;
+mod dependency;
+mod life;
+mod notice;
+mod records;
+mod submit;
+
+pub(crate) use admission::check_texts;
+pub(crate) use arrays::{Arrays, folded, set_tasks};
+pub(crate) use life::termination;
+pub(crate) use records::{Entry, Indexes};
+pub use submit::{Applicant, Stored};

@@ -1,0 +1,183 @@
+//! The one way in which a job's record changes. Everything derived from records (classes, what nodes
+//! hold, timers, indexes) is kept up here, so live work and recovery cannot disagree.
+
+use imbl::OrdSet;
+use sluice_model::{DependencyKind, Job, JobId, JobState, Seconds, SubmitKey, Timestamp, Uid, Write};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+use crate::hardware::Tenant;
+use crate::placement::load_of;
+use crate::queue::{ClassId, ClassKey, Rank};
+use crate::{Effect, Scheduler, Timer};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub job: Arc<Job>,
+    wake: Option<Timestamp>,
+    /// One for each of its partitions while it is eligible.
+    pub classes: SmallVec<[ClassId; 2]>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Indexes {
+    pub live: OrdSet<JobId>,
+    pub live_by_user: OrdSet<(Uid, JobId)>,
+    pub by_key: OrdSet<(SubmitKey, JobId)>,
+    /// Each job or array that is waited for, with a job that waits for it.
+    pub dependents: OrdSet<(JobId, JobId)>,
+    pub singletons: OrdSet<(Uid, JobId)>,
+}
+
+/// The second halves of the pairs that start with `key`.
+pub(crate) fn ids_under<K: Ord + Copy>(index: &OrdSet<(K, JobId)>, key: K) -> impl Iterator<Item = JobId> {
+    index.range((key, JobId(0))..=(key, JobId(u32::MAX))).map(|&(_, id)| id)
+}
+
+impl Indexes {
+    fn update(&mut self, old: Option<&Job>, new: Option<&Job>) {
+        fn sync<K: Ord + Clone, I>(index: &mut OrdSet<K>, jobs: [Option<&Job>; 2], keys: impl Fn(&Job) -> I)
+        where
+            I: IntoIterator<Item = K>,
+        {
+            let [old, new] = jobs.map(|job| job.into_iter().flat_map(&keys).collect::<SmallVec<[K; 1]>>());
+            if old != new {
+                old.iter().for_each(|key| drop(index.remove(key)));
+                index.extend(new);
+            }
+        }
+        let waits = |job: &Job| if job.state == JobState::Pending { job.dependency.conditions.clone() } else { vec![] };
+        sync(&mut self.live, [old, new], |job| job.is_live().then_some(job.id));
+        sync(&mut self.live_by_user, [old, new], |job| job.is_live().then_some((job.owner.uid, job.id)));
+        sync(&mut self.by_key, [old, new], |job| (job.id == job.array_id()).then_some((job.key, job.id)));
+        sync(&mut self.dependents, [old, new], |job| {
+            waits(job).iter().filter_map(|condition| Some((condition.job?, job.id))).collect::<Vec<_>>()
+        });
+        sync(&mut self.singletons, [old, new], |job| {
+            let singleton = waits(job).iter().any(|condition| condition.kind == DependencyKind::Singleton);
+            singleton.then_some((job.owner.uid, job.id))
+        });
+    }
+}
+
+impl Scheduler {
+    /// Changes a copy of `job`, and saves it.
+    pub(crate) fn edit(&mut self, job: &Job, change: impl FnOnce(&mut Job)) -> Arc<Job> {
+        let mut job = job.clone();
+        change(&mut job);
+        self.save(job)
+    }
+
+    pub(crate) fn save(&mut self, mut job: Job) -> Arc<Job> {
+        if job.state == JobState::Pending {
+            self.date_eligibility(&mut job);
+        }
+        let job = Arc::new(job);
+        self.effects.push(Effect::Write(Write::Job(job.clone())));
+        let old = self.replace(job.id, Some(job.clone()));
+        if old.is_none_or(|old| (old.state, old.completing) != (job.state, job.completing)) {
+            self.wake_dependents(&job);
+        }
+        job
+    }
+
+    /// Age does not grow under a hold or a dependency.
+    fn date_eligibility(&self, job: &mut Job) {
+        let gate = self.gates(job).next();
+        job.waited_for = gate.map_or(job.waited_for, |gate| gate.reason());
+        job.eligible = (job.hold.is_none() && job.dependency.is_met()).then(|| {
+            let since = job.eligible.map_or(self.now, |since| since.min(self.now));
+            since.max(job.begin.unwrap_or(since))
+        });
+    }
+
+    /// Derives everything anew for a record that has not changed, though the time or its array has.
+    pub(crate) fn refresh(&mut self, id: JobId) {
+        self.replace(id, self.job(id).cloned());
+    }
+
+    /// Puts `new` in the place of the record with this id, and returns that.
+    pub(crate) fn replace(&mut self, id: JobId, new: Option<Arc<Job>>) -> Option<Arc<Job>> {
+        let old = self.jobs.get(&id).cloned();
+        let old_job = old.as_ref().map(|old| &*old.job);
+        self.indexes.update(old_job, new.as_deref());
+        let throttle_moved = self.arrays.update(old_job, new.as_deref());
+        old_job.inspect(|old| self.release_hardware(old));
+        new.as_ref().inspect(|new| self.hold_hardware(new));
+        let classes = self.reseat(old.as_ref(), new.as_deref());
+        let wake = new.as_ref().and_then(|job| self.wake_time(job));
+        old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));
+        self.timers.extend(wake.map(|time| (time, Timer::Job(id))));
+        match new {
+            Some(job) => self.jobs.insert(id, Entry { job, wake, classes }),
+            None => self.jobs.remove(&id),
+        };
+        if let Some(array) = throttle_moved {
+            self.arrays.pending(array).into_iter().filter(|&other| other != id).for_each(|other| self.refresh(other));
+        }
+        old.map(|old| old.job)
+    }
+
+    fn reseat(&mut self, old: Option<&Entry>, new: Option<&Job>) -> SmallVec<[ClassId; 2]> {
+        let mut seats = SmallVec::<[(ClassId, Rank); 2]>::new();
+        if let Some(job) = new.filter(|job| job.state == JobState::Pending && self.gates(job).next().is_none()) {
+            for (choice, partition) in job.request.partitions.iter().enumerate() {
+                let key = ClassKey::new(&job.request, &job.owner, partition);
+                let class = match self.queue.find(&key) {
+                    Some((class, _)) => class,
+                    None => self.queue.open(self.new_class(key, &job.request)),
+                };
+                let rank = Rank::new(job, choice, &self.layout);
+                if !self.queue.has(class, rank) {
+                    self.queue.join(class, rank);
+                }
+                seats.push((class, rank));
+            }
+        }
+        if let Some(old) = old {
+            for (choice, &class) in old.classes.iter().enumerate() {
+                let rank = Rank::new(&old.job, choice, &self.layout);
+                if !seats.contains(&(class, rank)) {
+                    self.queue.leave(class, rank);
+                }
+            }
+            self.queue.news.replan |= self.plan.bookings.contains_key(&old.job.id);
+        }
+        seats.into_iter().map(|(class, _)| class).collect()
+    }
+
+    fn hold_hardware(&mut self, job: &Arc<Job>) {
+        let Some(allocation) = job.allocation.as_ref().filter(|_| job.is_live()) else { return };
+        let limit = job.limit_reached_at().unwrap_or(self.now);
+        // Nobody knows when a suspended job will go on.
+        let until = job.ended.unwrap_or(if job.state == JobState::Suspended { limit + Seconds::YEAR } else { limit });
+        for (position, share) in allocation.nodes.iter().enumerate() {
+            if let Some(node) = self.layout.node_id(&share.node) {
+                let load = load_of(job, allocation, share, node, &self.layout);
+                Arc::make_mut(&mut self.nodes[node]).admit(Tenant { job: job.clone(), position, load, until });
+            }
+        }
+    }
+
+    fn release_hardware(&mut self, job: &Job) {
+        let Some(allocation) = job.allocation.as_ref().filter(|_| job.is_live()) else { return };
+        for node in allocation.node_names().filter_map(|name| self.layout.node_id(name)) {
+            let node = Arc::make_mut(&mut self.nodes[node]);
+            node.evict(job.id);
+            node.last_busy = Some(self.now);
+        }
+        self.queue.news.replan = true;
+    }
+
+    pub(crate) fn live_jobs(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.indexes.live.iter().filter_map(|&id| self.job(id))
+    }
+
+    pub(crate) fn live_jobs_of(&self, user: Uid) -> impl Iterator<Item = &Arc<Job>> {
+        ids_under(&self.indexes.live_by_user, user).filter_map(|id| self.job(id))
+    }
+
+    pub(crate) fn live_jobs_where(&self, wanted: impl Fn(&Job) -> bool) -> Vec<Arc<Job>> {
+        self.live_jobs().filter(|job| wanted(job)).cloned().collect()
+    }
+}

@@ -1,0 +1,50 @@
+//! What stops a job that an idle cluster could run: reservations, running jobs, and jobs ahead of it.
+
+use itertools::Itertools;
+use sluice_model::{Blocker, JobRequest, ReservationFlag};
+
+use super::barriers::Case;
+use crate::Scheduler;
+use crate::placement::select;
+use crate::queue::{Rank, Spec};
+
+impl Scheduler {
+    /// The reservation that the job would run into if it started now, where it cannot go elsewhere.
+    pub(crate) fn reserved(&self, spec: &Spec, request: &JobRequest) -> Option<Blocker> {
+        let until = self.now + spec.key.time_min.unwrap_or(spec.time_limit).planned();
+        let in_the_way = self
+            .reservations_against(&spec.key)
+            .filter(|other| other.reservation.start < until && !other.nodes.is_disjoint(&spec.demand.candidates));
+        let in_the_way = in_the_way.collect_vec();
+        let is_maintenance = |reservation: &sluice_model::Reservation| reservation.has(ReservationFlag::Maint);
+        let first = in_the_way.iter().map(|other| &other.reservation).min_by_key(|r| (!is_maintenance(r), r.start))?;
+        let mut nodes = self.usable_nodes(spec);
+        in_the_way.iter().for_each(|other| nodes.difference_with(&other.nodes));
+        (!Case { scheduler: self, spec, request }.fits_when_idle(&nodes)).then(|| Blocker::Reserved {
+            name: first.name.clone(),
+            start: first.start,
+            end: first.end,
+            maintenance: is_maintenance(first),
+        })
+    }
+
+    pub(super) fn contention(&self, spec: &Spec, request: &JobRequest, rank: Rank) -> Vec<Blocker> {
+        let mut blockers = Vec::from_iter(self.reserved(spec, request));
+        let mut nodes = self.usable_nodes(spec);
+        let until = self.now + spec.time_limit.planned();
+        if blockers.is_empty() {
+            let in_the_way = self.reservations_against(&spec.key).filter(|other| other.reservation.start < until);
+            in_the_way.for_each(|other| nodes.difference_with(&other.nodes));
+        }
+        let held = |node: usize| self.nodes[node].timeline.present().clone();
+        if select(&spec.demand, &self.layout, nodes.ones(), held).is_none() {
+            let shortages = Case { scheduler: self, spec, request }.shortages(&nodes, held);
+            blockers.extend(shortages.into_iter().map(Blocker::Resources));
+        } else if blockers.is_empty() {
+            let ahead =
+                self.plan.ahead_of(rank, spec.demand.partition, &nodes, until, self.config().scheduling.backfill);
+            blockers.extend((!ahead.is_empty()).then_some(Blocker::Priority { ahead }));
+        }
+        blockers
+    }
+}

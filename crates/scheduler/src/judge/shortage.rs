@@ -1,0 +1,99 @@
+//! Putting numbers to a placement that has failed.
+
+use itertools::Itertools;
+use sluice_model::{Resource, Shortage};
+
+use super::barriers::Case;
+use crate::hardware::{Load, NodeId, NodeSet, Tenant};
+use crate::placement::{Lack, Site};
+
+impl Case<'_> {
+    /// What is short among `nodes`, which cannot hold the job while each bears `used`. Never empty.
+    pub fn shortages(&self, nodes: &NodeSet, used: impl Fn(NodeId) -> Load) -> Vec<Shortage> {
+        let (demand, layout) = (&self.spec.demand, &*self.scheduler.layout);
+        let lacks = |node| {
+            let site = Site { demand, layout, node };
+            (node, site.lacks(&site.least_claim(), &used(node)))
+        };
+        let (fit, mut unfit): (Vec<_>, Vec<_>) = nodes.ones().map(lacks).partition(|(_, lacks)| lacks.is_empty());
+        let is_required = |node: &NodeId| demand.required.contains(node);
+        let required_unfit = unfit.iter().filter(|(node, _)| is_required(node)).count();
+        let missing = (demand.counts.min_nodes as usize).saturating_sub(fit.len()).max(required_unfit);
+        let exists = demand.required.iter().all(|&node| nodes.contains(node)) && missing <= unfit.len();
+        let found = match missing {
+            _ if !exists => Vec::new(),
+            0 => self.short_in_total(&fit.iter().map(|(node, _)| *node).collect_vec(), &used),
+            _ => {
+                let gap = |lack: &Lack| lack.requested.saturating_add(lack.used).saturating_sub(lack.limit);
+                unfit.sort_by_key(|(node, lacks)| (!is_required(node), lacks.len(), lacks.first().map(gap)));
+                self.short_on(&unfit[..missing])
+            }
+        };
+        if !found.is_empty() {
+            return found;
+        }
+        // What is left is the shape of the job: its features, its neighbours, or simply too few nodes.
+        let requested = demand.counts.min_nodes.max(1).into();
+        let usable = fit.iter().map(|(node, _)| *node).collect_vec();
+        let mut shortage = self.shortage(Resource::Node, requested, (usable.len() as u64).min(requested - 1), 0, &[]);
+        shortage.jobs = self.holders(&Resource::Node, nodes.ones().filter(|&node| used(node) != Load::default()));
+        vec![shortage]
+    }
+
+    /// One shortage for each resource that the closest nodes lack.
+    fn short_on(&self, closest: &[(NodeId, Vec<Lack>)]) -> Vec<Shortage> {
+        let each = closest.iter().flat_map(|(node, lacks)| lacks.iter().map(move |lack| (*node, lack)));
+        let each = each.map(|(node, lack)| (lack.resource(&self.spec.demand), node, lack));
+        let each = each.sorted_by(|a, b| a.0.cmp(&b.0)).collect_vec();
+        let shortages = each.chunk_by(|a, b| a.0 == b.0).map(|same| {
+            let sum =
+                |figure: fn(&Lack) -> u64| same.iter().map(|(.., lack)| figure(lack)).fold(0, u64::saturating_add);
+            let nodes = same.iter().map(|(_, node, _)| *node).collect_vec();
+            self.shortage(same[0].0.clone(), sum(|l| l.requested), sum(|l| l.limit), sum(|l| l.used), &nodes)
+        });
+        shortages.collect()
+    }
+
+    /// Enough nodes could each take a part, but the roomiest of them cannot take it all.
+    fn short_in_total(&self, fit: &[NodeId], used: impl Fn(NodeId) -> Load) -> Vec<Shortage> {
+        let (demand, layout) = (&self.spec.demand, &*self.scheduler.layout);
+        let idle_cpus = |&node: &NodeId| layout.shapes[node].cpus.saturating_sub(used(node).cpus);
+        let roomiest = fit.iter().copied().sorted_by_key(|node| !idle_cpus(node));
+        let nodes = roomiest.take(demand.counts.max_nodes as usize).sorted().collect_vec();
+        let parts = nodes.len() as u32;
+        let share =
+            |total: u64, position: u64| total / u64::from(parts) + u64::from(position < total % u64::from(parts));
+        let even_lacks = nodes.iter().zip(0..).map(|(&node, position)| {
+            let site = Site { demand, layout, node };
+            let portions = demand.gres.iter().map(|gres| share(gres.per_job, position)).collect_vec();
+            let slots = share(demand.counts.slots_on(parts).into(), position) as u32;
+            (node, site.lacks(&site.claim(slots, &portions), &used(node)))
+        });
+        self.short_on(&even_lacks.collect_vec())
+    }
+
+    fn shortage(&self, resource: Resource, requested: u64, limit: u64, used: u64, nodes: &[NodeId]) -> Shortage {
+        Shortage {
+            origin: self.origin_of(&resource),
+            jobs: if used > 0 { self.holders(&resource, nodes.iter().copied()) } else { Vec::new() },
+            nodes: self.scheduler.layout.names(nodes.iter().copied()),
+            resource,
+            requested,
+            limit,
+            used,
+        }
+    }
+
+    fn holders(&self, resource: &Resource, nodes: impl Iterator<Item = NodeId>) -> Vec<sluice_model::JobId> {
+        let holds = |tenant: &&Tenant| match resource {
+            Resource::Cpu => tenant.load.cpus + tenant.load.shared_cpus > 0,
+            Resource::Memory => tenant.load.memory.0 > 0,
+            Resource::Gres { name, kind } => tenant
+                .share()
+                .is_some_and(|share| share.gres.iter().any(|g| g.name == *name && (kind.is_none() || g.kind == *kind))),
+            Resource::Node | Resource::TmpDisk | Resource::Time => true,
+        };
+        let tenants = nodes.flat_map(|node| &self.scheduler.nodes[node].tenants);
+        tenants.filter(holds).map(|tenant| tenant.job.id).sorted().dedup().collect()
+    }
+}

@@ -1,0 +1,8 @@
+//! Two depths of plan on the same timelines: the binding one that decides starts, and the forecast.
+
+mod forecast;
+mod pass;
+mod plan;
+
+pub use forecast::Forecast;
+pub(crate) use plan::{Booking, Plan};

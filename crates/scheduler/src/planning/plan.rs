@@ -1,0 +1,108 @@
+//! The hardware that running jobs hold and waiting jobs have been promised.
+
+use itertools::Itertools;
+use sluice_model::{JobId, Timestamp};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::Scheduler;
+use crate::hardware::{NodeId, NodeSet, PartitionId, Timeline};
+use crate::placement::{Closure, Placement, Search};
+use crate::queue::{Rank, Spec};
+
+/// Where and when a waiting job is to run. For an array, `start` and `nodes` are those of its next task.
+#[derive(Clone, Debug)]
+pub(crate) struct Booking {
+    pub rank: Rank,
+    pub partition: PartitionId,
+    pub start: Timestamp,
+    /// When the last of the booked tasks ends.
+    pub end: Timestamp,
+    pub tasks: u32,
+    pub nodes: SmallVec<[NodeId; 2]>,
+}
+
+/// The jobs that wait for hardware in one partition.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Line {
+    pub first: Option<JobId>,
+    pub booked: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Plan {
+    pub timelines: Vec<Arc<Timeline>>,
+    pub bookings: BTreeMap<JobId, Booking>,
+    pub lines: Vec<Line>,
+}
+
+impl Plan {
+    pub fn occupy(&mut self, placement: &Placement, from: Timestamp, until: Timestamp) {
+        for (claim, load) in placement {
+            Arc::make_mut(&mut self.timelines[claim.node]).add(from, until, load);
+        }
+    }
+
+    pub fn book(
+        &mut self,
+        rank: Rank,
+        partition: PartitionId,
+        placement: &Placement,
+        start: Timestamp,
+        end: Timestamp,
+    ) {
+        self.occupy(placement, start, end);
+        self.lines[partition].booked += 1;
+        let booking = self.bookings.entry(rank.job).or_insert_with(|| {
+            let nodes = placement.iter().map(|(claim, _)| claim.node).collect();
+            Booking { rank, partition, start, end, tasks: 0, nodes }
+        });
+        (booking.tasks, booking.end) = (booking.tasks + 1, booking.end.max(end));
+    }
+
+    /// The jobs before `rank` for which some of `nodes` are kept before `until`. Without backfill, any
+    /// that waits in the same partition.
+    pub fn ahead_of(
+        &self,
+        rank: Rank,
+        partition: PartitionId,
+        nodes: &NodeSet,
+        until: Timestamp,
+        backfill: bool,
+    ) -> Vec<JobId> {
+        let in_the_way = |booking: &&Booking| {
+            let overlaps =
+                booking.start < until && (booking.tasks > 1 || booking.nodes.iter().any(|&n| nodes.contains(n)));
+            booking.rank < rank && (overlaps || (!backfill && booking.partition == partition))
+        };
+        self.bookings.values().filter(in_the_way).map(|booking| booking.rank).sorted().map(|rank| rank.job).collect()
+    }
+}
+
+impl Scheduler {
+    /// A plan of the running jobs alone.
+    pub(crate) fn bare_plan(&self) -> Plan {
+        Plan {
+            timelines: self.nodes.iter().map(|node| node.timeline.clone()).collect(),
+            bookings: BTreeMap::new(),
+            lines: vec![Line::default(); self.config().partitions.len()],
+        }
+    }
+
+    pub(crate) fn usable_nodes(&self, spec: &Spec) -> NodeSet {
+        let mut nodes = self.candidates(spec);
+        nodes.intersect_with(&self.available);
+        nodes
+    }
+
+    pub(crate) fn search<'a>(&'a self, spec: &'a Spec, nodes: &'a NodeSet, plan: &'a Plan) -> Search<'a> {
+        let closures = self.reservations_against(&spec.key).map(|other| Closure {
+            start: other.reservation.start,
+            end: other.reservation.end,
+            nodes: &other.nodes,
+        });
+        let (demand, layout, now) = (&spec.demand, &*self.layout, self.now);
+        Search { demand, layout, nodes, closures: closures.collect(), timelines: &plan.timelines, now }
+    }
+}

@@ -1,0 +1,91 @@
+//! Building the state from records: at a start, and under a new configuration.
+
+use sluice_model::config::Config;
+use sluice_model::{
+    DownCause, Job, JobId, JobState, NodeConfig, NodeReason, NodeRecord, SavedState, StartState, Timestamp, Uid,
+};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::hardware::{Layout, Node};
+use crate::{Scheduler, Timer};
+
+impl Scheduler {
+    pub fn restore(config: Arc<Config>, saved: SavedState, now: Timestamp) -> Self {
+        let nodes = saved.nodes.into_iter().map(|record| Node::new(record, now));
+        let mut scheduler = Scheduler::empty(config, nodes, saved.last_job, now);
+        scheduler.set_reservations(saved.reservations);
+        scheduler.adopt(saved.jobs.into_iter().map(Arc::new));
+        scheduler
+    }
+
+    /// Jobs and the health of nodes stay; whatever `scontrol` changed in the configuration is replaced.
+    pub fn reconfigure(&mut self, config: Arc<Config>, now: Timestamp) {
+        let nodes =
+            self.nodes.iter().map(|node| Node { tenants: Vec::new(), timeline: Arc::default(), ..(**node).clone() });
+        let empty = Scheduler::empty(config, nodes, self.last_job, now);
+        let old = std::mem::replace(self, empty);
+        self.effects = old.effects;
+        self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
+        self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
+        self.adopt(old.jobs.values().map(|entry| entry.job.clone()));
+    }
+
+    fn empty(config: Arc<Config>, known: impl Iterator<Item = Node>, last_job: JobId, now: Timestamp) -> Self {
+        let layout = Arc::new(Layout::new(config));
+        let mut known: BTreeMap<String, Node> = known.map(|node| (node.record.name.clone(), node)).collect();
+        let node = |config: &NodeConfig| {
+            Arc::new(known.remove(&config.name).unwrap_or_else(|| Node::new(first_record(config, now), now)))
+        };
+        let nodes: imbl::Vector<Arc<Node>> = layout.config.nodes.iter().map(node).collect();
+        let mut available = layout.no_nodes();
+        available.extend((0..nodes.len()).filter(|&id| nodes[id].takes_jobs()));
+        Scheduler {
+            now,
+            timers: (0..nodes.len()).map(|node| (now, Timer::Node(node))).collect(),
+            nodes,
+            available: Arc::new(available),
+            reservations: Arc::default(),
+            jobs: Default::default(),
+            last_job: last_job.max(JobId(layout.config.jobs.first_job_id.0.saturating_sub(1))),
+            indexes: Default::default(),
+            arrays: Default::default(),
+            queue: Default::default(),
+            plan: Arc::default(),
+            unsettled: Default::default(),
+            effects: Vec::new(),
+            layout,
+        }
+    }
+
+    fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>) {
+        let mut live = Vec::new();
+        for job in jobs {
+            live.extend(job.is_live().then(|| job.clone()));
+            self.replace(job.id, Some(job));
+        }
+        for job in live {
+            if job.state == JobState::Pending {
+                self.unsettled.extend((!job.dependency.is_met()).then_some(job.id));
+                self.refresh_needs(&job);
+            }
+            let mut nodes = job.allocation.iter().flat_map(|allocation| allocation.node_names());
+            if let Some(gone) = nodes.find(|name| self.layout.node_id(name).is_none()) {
+                self.lose_node(&job, gone);
+            }
+        }
+        self.queue.disturb();
+    }
+}
+
+fn first_record(config: &NodeConfig, now: Timestamp) -> NodeRecord {
+    NodeRecord {
+        name: config.name.clone(),
+        down: (config.start_state == StartState::Down).then_some(DownCause::Administrator),
+        drain: config.start_state == StartState::Drain,
+        fail: config.start_state == StartState::Fail,
+        future: config.start_state == StartState::Future,
+        reason: config.reason.clone().map(|text| NodeReason { text, by: Uid::ROOT, at: now }),
+        ..NodeRecord::default()
+    }
+}

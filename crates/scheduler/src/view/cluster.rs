@@ -1,0 +1,110 @@
+//! Nodes, partitions and reservations as `sinfo` and `scontrol` see them.
+
+use itertools::Itertools;
+use sluice_model::{
+    ClusterView, GresGrant, Identity, NodeConfig, NodeFlag, NodeState, NodeView, PartitionConfig, PartitionView,
+    ReservationFlag, ReservationView, Tres,
+};
+
+use crate::Scheduler;
+use crate::hardware::{Link, Node, NodeId, NodeSet, Tenancy};
+use crate::reservations::Reserved;
+
+impl Scheduler {
+    pub fn cluster_view(&self, caller: &Identity) -> ClusterView {
+        let mut planned = self.layout.no_nodes();
+        planned.extend(self.plan.bookings.values().flat_map(|booking| booking.nodes.iter().copied()));
+        let partition = |(config, nodes): (&PartitionConfig, &NodeSet)| PartitionView {
+            config: config.clone(),
+            tres: self.configured(nodes.ones().map(|node| self.layout.node(node)), nodes.count_ones(..) as u32),
+            concealed: self.conceals(config, caller),
+        };
+        ClusterView {
+            name: self.config().cluster_name.clone(),
+            nodes: (0..self.nodes.len()).map(|id| self.node_view(id, planned.contains(id))).collect(),
+            partitions: self.config().partitions.iter().zip(&self.layout.partition_nodes).map(partition).collect(),
+            reservations: self.reservations.iter().map(|reserved| self.reservation_view(reserved)).collect(),
+        }
+    }
+
+    pub(super) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
+        !self.is_administrator(caller) && (partition.hidden || !self.is_in_groups(caller, partition))
+    }
+
+    fn configured<'a>(&self, nodes: impl Iterator<Item = &'a NodeConfig>, count: u32) -> Tres {
+        let nodes = nodes.collect_vec();
+        let cpus = nodes.iter().map(|node| node.cpus.saturating_sub(node.reserved_cpus.len() as u32)).sum();
+        let gres = nodes.iter().flat_map(|node| &node.gres).map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
+        self.layout.tres(cpus, nodes.iter().map(|node| node.memory).sum(), count, gres)
+    }
+
+    fn node_view(&self, id: NodeId, planned: bool) -> NodeView {
+        let (node, config) = (&self.nodes[id], self.layout.node(id));
+        let load = node.timeline.present();
+        let cpus = (load.cpus + load.shared_cpus).min(self.layout.shapes[id].cpus);
+        let allocated_gres = allocated_gres(node, config);
+        let gres = allocated_gres.iter().map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
+        let reservations = self.reservations.iter().filter(|reserved| reserved.nodes.contains(id));
+        let active = reservations.map(|reserved| &reserved.reservation).filter(|r| r.is_active(self.now)).collect_vec();
+        let state = match cpus {
+            _ if node.record.future => NodeState::Future,
+            _ if node.record.down.is_some() => NodeState::Down,
+            0 if node.link == Link::Unheard => NodeState::Unknown,
+            0 => NodeState::Idle,
+            _ if cpus == self.layout.shapes[id].cpus => NodeState::Allocated,
+            _ => NodeState::Mixed,
+        };
+        let flags = [
+            (NodeFlag::Completing, node.tenants.iter().any(|tenant| tenant.job.completing)),
+            (NodeFlag::Drain, node.record.drain),
+            (NodeFlag::Fail, node.record.fail),
+            (NodeFlag::InvalidRegistration, node.invalid),
+            (NodeFlag::Maintenance, active.iter().any(|reservation| reservation.has(ReservationFlag::Maint))),
+            (NodeFlag::Reserved, !active.is_empty()),
+            (NodeFlag::NotResponding, node.link == Link::Lost),
+            (NodeFlag::Planned, planned && active.is_empty() && matches!(state, NodeState::Idle | NodeState::Mixed)),
+        ];
+        let partitions = self.config().partitions.iter().zip(&self.layout.partition_nodes);
+        NodeView {
+            config: config.clone(),
+            active_features: config.features.clone(),
+            record: node.record.clone(),
+            state,
+            flags: flags.into_iter().filter(|&(_, set)| set).map(|(flag, _)| flag).collect(),
+            partitions: partitions.filter(|(_, nodes)| nodes.contains(id)).map(|(p, _)| p.name.clone()).collect(),
+            reservation: active.first().map(|reservation| reservation.name.clone()),
+            owner: if let Tenancy::Owned(owner) = load.tenancy { Some(owner) } else { None },
+            configured: self.configured([config].into_iter(), 0),
+            allocated: Tres { billing: 0, ..self.layout.tres(cpus, load.memory, 0, gres) },
+            allocated_memory: load.memory,
+            last_busy: node.last_busy,
+            facts: node.facts.as_deref().cloned(),
+            vitals: node.vitals,
+            allocated_gres,
+        }
+    }
+
+    fn reservation_view(&self, Reserved { reservation, nodes }: &Reserved) -> ReservationView {
+        let nodes = nodes.ones().map(|node| self.layout.node(node)).collect_vec();
+        ReservationView {
+            reservation: reservation.clone(),
+            cores: nodes.iter().map(|node| node.sockets * node.cores_per_socket).sum(),
+            cpus: nodes.iter().map(|node| node.cpus).sum(),
+            active: reservation.is_active(self.now),
+        }
+    }
+}
+
+fn allocated_gres(node: &Node, config: &NodeConfig) -> Vec<GresGrant> {
+    let granted = config.gres.iter().map(|gres| {
+        let grants = node.tenants.iter().filter_map(|tenant| tenant.share()).flat_map(|share| &share.gres);
+        let grants = grants.filter(|grant| grant.name == gres.name && grant.kind == gres.kind).collect_vec();
+        GresGrant {
+            name: gres.name.clone(),
+            kind: gres.kind.clone(),
+            count: grants.iter().map(|grant| grant.count).sum(),
+            indices: grants.iter().flat_map(|grant| &grant.indices).copied().sorted().collect(),
+        }
+    });
+    granted.collect()
+}

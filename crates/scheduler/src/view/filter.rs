@@ -1,0 +1,83 @@
+//! Finding the jobs that a filter names, through an index where there is one.
+
+use itertools::{Either, Itertools};
+use sluice_model::{ArrayTasks, Job, JobFilter, JobRef, JobState, TaskSet};
+use std::sync::Arc;
+
+use crate::Scheduler;
+
+/// A record, or some of the tasks that share it.
+#[derive(Clone, Debug)]
+pub(crate) struct Match<'a> {
+    pub job: &'a Arc<Job>,
+    /// Absent if the whole record is meant.
+    pub part: Option<TaskSet>,
+}
+
+impl Scheduler {
+    /// An id alone names the record with that id and every task of the array with that id.
+    pub(crate) fn named(&self, reference: &JobRef) -> Vec<Match<'_>> {
+        if let Some(task) = reference.tasks.as_ref().filter(|tasks| tasks.len() == 1).and_then(TaskSet::first) {
+            return Vec::from_iter(self.task_record(reference.id, task).and_then(|job| narrow(job, reference)));
+        }
+        let ids = self.arrays.records(reference.id).chain([reference.id]).unique();
+        ids.filter_map(|id| narrow(self.job(id)?, reference)).collect()
+    }
+
+    /// By ascending id.
+    pub(crate) fn matching<'a>(&'a self, filter: &'a JobFilter) -> impl Iterator<Item = Match<'a>> {
+        let only_live = filter.states.iter().all(|state| !state.has_ended());
+        let whole = |job| Match { job, part: None };
+        let found = if !filter.jobs.is_empty() {
+            let named = filter.jobs.iter().flat_map(|reference| self.named(reference));
+            Either::Left(named.sorted_by_key(|found| found.job.id).coalesce(merge).collect_vec().into_iter())
+        } else if only_live && !filter.users.is_empty() {
+            let theirs = filter.users.iter().unique().flat_map(|&user| self.live_jobs_of(user));
+            Either::Left(theirs.sorted_by_key(|job| job.id).map(whole).collect_vec().into_iter())
+        } else {
+            Either::Right(self.jobs.values().map(move |entry| whole(&entry.job)))
+        };
+        found.filter(|found| has_state(found.job, &filter.states) && passes(found.job, filter))
+    }
+}
+
+fn narrow<'a>(job: &'a Arc<Job>, reference: &JobRef) -> Option<Match<'a>> {
+    let Some(wanted) = &reference.tasks else { return Some(Match { job, part: None }) };
+    let tasks = &job.array.as_ref().filter(|array| array.id == reference.id)?.tasks;
+    match tasks.among(wanted)? {
+        ArrayTasks::Folded(part) if part.len() < tasks.count() => Some(Match { job, part: Some(part) }),
+        _ => Some(Match { job, part: None }),
+    }
+}
+
+fn merge<'a>(a: Match<'a>, b: Match<'a>) -> Result<Match<'a>, (Match<'a>, Match<'a>)> {
+    if a.job.id != b.job.id {
+        return Err((a, b));
+    }
+    let both = a.part.zip(b.part).map(|(a, b)| TaskSet::from_ranges([a.ranges(), b.ranges()].concat()));
+    Ok(Match { job: a.job, part: both.and_then(Result::ok) })
+}
+
+fn has_state(job: &Job, states: &[JobState]) -> bool {
+    match states {
+        [] => job.is_live(),
+        _ => states.contains(&job.shown_state()) || (!job.completing && states.contains(&job.state)),
+    }
+}
+
+/// Every part of the filter but the ids and the states.
+pub(crate) fn passes(job: &Job, filter: &JobFilter) -> bool {
+    let request = &job.request;
+    let among = |list: &[String], value: Option<&str>| {
+        list.is_empty() || value.is_some_and(|value| list.iter().any(|entry| entry.eq_ignore_ascii_case(value)))
+    };
+    let mut nodes = job.allocation.iter().flat_map(|allocation| allocation.node_names());
+    (filter.users.is_empty() || filter.users.contains(&job.owner.uid))
+        && (filter.partitions.is_empty() || job.partitions().iter().any(|name| filter.partitions.contains(name)))
+        && (filter.names.is_empty() || filter.names.contains(&request.name))
+        && among(&filter.accounts, request.account.as_deref())
+        && among(&filter.qos, request.qos.as_deref().or(Some("normal")))
+        && among(&filter.wckeys, request.wckey.as_deref())
+        && among(&filter.reservations, request.reservation.as_deref())
+        && (filter.nodes.is_empty() || nodes.any(|node| filter.nodes.iter().any(|wanted| wanted == node)))
+}

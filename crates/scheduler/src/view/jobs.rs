@@ -1,0 +1,124 @@
+//! The queue as `squeue` and `scontrol show job` see it.
+
+use sluice_model::text::hostlist;
+use sluice_model::{
+    ArrayTasks, Blocker, Identity, Job, JobFilter, JobState, JobView, Reason, Refusal, RefusalCode, Timestamp,
+};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Match;
+use crate::queue::ClassId;
+use crate::{Forecast, Scheduler};
+
+/// What stops each class, other than the jobs that run or are ahead. Found once for each query.
+type Obstacles = BTreeMap<ClassId, Option<Arc<Blocker>>>;
+
+impl Scheduler {
+    /// Moves a snapshot's clock on, so that what is derived from it is current.
+    pub fn seen_at(mut self, now: Timestamp) -> Self {
+        self.now = self.now.max(now);
+        self
+    }
+
+    pub fn job_views<'a>(
+        &'a self,
+        caller: &'a Identity,
+        filter: &'a JobFilter,
+        with_records: bool,
+        forecast: &'a Forecast,
+    ) -> Result<impl Iterator<Item = JobView> + 'a, Refusal> {
+        if let [only] = &filter.jobs[..]
+            && self.job(only.id).is_none()
+            && self.arrays.tally(only.id).is_none()
+        {
+            return Err(RefusalCode::InvalidJobId.into());
+        }
+        let partitions = self.config().partitions.iter();
+        let concealed: Vec<&String> =
+            partitions.filter(|p| filter.visible_only && self.conceals(p, caller)).map(|p| &p.name).collect();
+        let visible = move |found: &Match| !found.job.partitions().iter().all(|name| concealed.contains(&name));
+        let mut obstacles = Obstacles::new();
+        let view = move |found| self.job_view(found, with_records, forecast, &mut obstacles);
+        Ok(self.matching(filter).filter(visible).map(view))
+    }
+
+    fn job_view(&self, found: Match, with_record: bool, forecast: &Forecast, obstacles: &mut Obstacles) -> JobView {
+        let job = found.job;
+        let mut array = job.array.clone();
+        if let (Some(array), Some(part)) = (&mut array, found.part) {
+            array.tasks = ArrayTasks::Folded(part);
+        }
+        let given = job.allocation.as_ref();
+        let mut view = JobView {
+            id: job.id,
+            array,
+            name: job.request.name.clone(),
+            uid: job.owner.uid,
+            user: job.owner.user.clone(),
+            partition: job.partitions().join(","),
+            state: job.shown_state(),
+            reason: job.end_reason,
+            signal: job.script_end.as_ref().and_then(|end| end.result.signal()),
+            node_list: given.map(|given| hostlist::fold(given.node_names())).unwrap_or_default(),
+            node_count: given.map_or(job.needs.nodes, |given| given.tres.nodes),
+            cpus: given.map_or(job.needs.tres.cpus, |given| given.tres.cpus),
+            priority: job.priority(),
+            time_limit: job.needs.time_limit,
+            run_time: job.run_time(self.now),
+            submitted: job.submitted,
+            start: job.started.or(job.ended),
+            end: job.ended.or(job.limit_reached_at()),
+            planned_nodes: String::new(),
+            record: with_record.then(|| job.clone()),
+        };
+        if job.state == JobState::Pending {
+            self.describe_wait(job, &mut view, forecast, obstacles);
+        }
+        view
+    }
+
+    fn describe_wait(&self, job: &Job, view: &mut JobView, forecast: &Forecast, obstacles: &mut Obstacles) {
+        let classes = &self.jobs[&job.id].classes;
+        let blocker = match classes.is_empty() {
+            true => self.gates(job).next().map(Arc::new),
+            // Open in one partition is open.
+            false => {
+                let each = classes.iter().map(|&class| self.obstacle(class, job, obstacles));
+                each.reduce(|first, other| other.and(first)).flatten()
+            }
+        };
+        let is_first = || self.plan.lines.iter().any(|line| line.first == Some(job.id));
+        view.reason = match &blocker {
+            Some(blocker) => blocker.reason(),
+            // Its begin time has just come, and the next pass will seat it.
+            None if classes.is_empty() => Reason::None,
+            None if is_first() => Reason::Resources,
+            None => Reason::Priority,
+        };
+        let booking = self.plan.bookings.get(&job.id);
+        view.start = match blocker.as_deref() {
+            None | Some(Blocker::Reserved { .. } | Blocker::ReservationAhead { .. }) => {
+                booking.map(|booking| booking.start).or(forecast.start(job.id)).map(|start| start.max(self.now))
+            }
+            Some(Blocker::NodeState { nodes, .. }) if view.reason == Reason::ReqNodeNotAvail => {
+                view.node_list = hostlist::fold(nodes.iter().map(|node| &node.name));
+                None
+            }
+            Some(_) => job.begin.filter(|&begin| begin > self.now),
+        };
+        view.end = view.start.zip(job.needs.time_limit.seconds()).map(|(start, length)| start + length);
+        if view.record.is_some() && view.start.is_some() && !classes.is_empty() {
+            let booked = booking.map(|booking| self.layout.names(booking.nodes.iter().copied()));
+            view.planned_nodes = hostlist::fold(booked.or_else(|| forecast.nodes(job.id)).unwrap_or_default());
+        }
+    }
+
+    fn obstacle(&self, id: ClassId, job: &Job, known: &mut Obstacles) -> Option<Arc<Blocker>> {
+        let find = || {
+            let class = &self.queue.classes[&id];
+            class.barrier.clone().or_else(|| self.reserved(class.spec.as_ref()?, &job.request).map(Arc::new))
+        };
+        known.entry(id).or_insert_with(find).clone()
+    }
+}

@@ -1,0 +1,7 @@
+//! Answers to queries. Reasons, priorities and start times are derived here, when they are read.
+
+mod cluster;
+mod filter;
+mod jobs;
+
+pub(crate) use filter::{Match, passes};
