@@ -1,1 +1,105 @@
-//! The event loop around the scheduling core.
+//! The controller: the scheduling core with a clock, a disk and a network around it.
+//!
+//! One thread owns the core and the store (`engine`). Calls arrive on the runtime's threads
+//! (`service`); changes are handed to the engine, and queries read its latest snapshot (`queries`).
+
+mod engine;
+mod forecaster;
+mod links;
+mod mail;
+mod queries;
+mod service;
+
+use anyhow::Context;
+use arc_swap::ArcSwap;
+use sluice_model::Timestamp;
+use sluice_model::config::Config;
+use sluice_rpc::{ClusterKey, LocalSocket};
+use sluice_scheduler::{Forecast, Scheduler};
+use sluice_store::{Readers, Store};
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use engine::{Engine, Request};
+use service::Controller;
+
+pub struct Options {
+    /// Where commands on this host reach it.
+    pub socket: PathBuf,
+    /// Whether it also listens on `SlurmctldPort`, for the daemons of other hosts.
+    pub tcp: bool,
+}
+
+/// What every thread may read.
+struct Shared {
+    /// The state as of the last commit.
+    snapshot: ArcSwap<Scheduler>,
+    forecast: ArcSwap<Forecast>,
+    readers: Readers,
+    started: Timestamp,
+}
+
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}
+
+/// Serves until SIGTERM, SIGINT or `scontrol shutdown`. Jobs go on running without it.
+pub fn run(config: Config, options: Options) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let served = runtime.block_on(serve(config, options));
+    // A query whose caller has stopped reading must not hold up the exit.
+    runtime.shutdown_background();
+    served
+}
+
+async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = signal(SignalKind::hangup())?;
+    let store = Store::open(&config.state_dir)?;
+    let remote = if options.tcp {
+        Some((ClusterKey::beside(&config.path)?, listen(config.controller_port).await?))
+    } else {
+        None
+    };
+    let (engine, requests) = Engine::start(Arc::new(config), store)?;
+    let controller = Arc::new(Controller::new(engine.shared(), requests.clone()));
+    let socket =
+        LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;
+    let mut engine = tokio::task::spawn_blocking(move || engine.run());
+
+    let local = sluice_rpc::serve_local(socket, controller.clone());
+    let remote = async {
+        match remote {
+            Some((key, listener)) => sluice_rpc::serve_tls(listener, key, controller.clone()).await,
+            None => std::future::pending().await,
+        }
+    };
+    let signals = async {
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+                _ = hangup.recv() => controller.reread_configuration().await,
+            }
+        }
+        // The engine answers those who are waiting, and then its end is ours.
+        let _ = requests.send(Request::Stop).await;
+        std::future::pending().await
+    };
+    log::info!("the controller is ready");
+    let ended = tokio::select! {
+        served = local => served.context("the local socket failed"),
+        served = remote => served.context("the port failed"),
+        ended = &mut engine => ended?,
+        never = signals => never,
+    };
+    ended
+}
+
+async fn listen(port: u16) -> anyhow::Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)).await.with_context(|| format!("cannot listen on port {port}"))
+}

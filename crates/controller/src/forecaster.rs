@@ -1,0 +1,45 @@
+//! Keeps a forecast of the latest snapshot, on a thread that gives way to everything else.
+
+use sluice_scheduler::{Forecast, Scheduler};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use crate::{Shared, now};
+
+/// Changes that come within this time share a forecast.
+const LEAST_REST: Duration = Duration::from_millis(250);
+/// It rests this many times as long as it worked.
+const REST_FACTOR: u32 = 2;
+const NICE: i32 = 19;
+
+pub(crate) struct Forecaster {
+    stale: mpsc::SyncSender<()>,
+}
+
+impl Forecaster {
+    pub fn start(shared: Arc<Shared>) -> std::io::Result<Self> {
+        let (stale, wakes) = mpsc::sync_channel(1);
+        std::thread::Builder::new().name("forecast".into()).spawn(move || {
+            // On Linux this is the priority of the thread alone.
+            let _ = rustix::process::setpriority_process(None, NICE);
+            for () in wakes {
+                let began = cpu_time();
+                let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
+                let forecast = if snapshot.has_waiting_jobs() { snapshot.forecast() } else { Forecast::default() };
+                drop(snapshot);
+                shared.forecast.store(Arc::new(forecast));
+                std::thread::sleep(LEAST_REST.max((cpu_time() - began) * REST_FACTOR));
+            }
+        })?;
+        Ok(Forecaster { stale })
+    }
+
+    pub fn refresh(&self) {
+        let _ = self.stale.try_send(());
+    }
+}
+
+/// Time in which the thread was passed over is no work to rest from.
+fn cpu_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}

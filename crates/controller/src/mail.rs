@@ -1,0 +1,73 @@
+//! Runs `MailProg`, one mail at a time and with no shell in between.
+
+use sluice_model::Mail;
+use sluice_model::config::Config;
+use sluice_model::text::{duration, hostlist};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::process::Command;
+use tokio::sync::mpsc;
+
+const BACKLOG: usize = 10_000;
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+pub(crate) struct Mailer {
+    outbox: mpsc::Sender<(Mail, Arc<Config>)>,
+}
+
+impl Mailer {
+    pub fn start() -> Self {
+        let (outbox, mut mails) = mpsc::channel::<(Mail, Arc<Config>)>(BACKLOG);
+        tokio::spawn(async move {
+            while let Some((mail, config)) = mails.recv().await {
+                let problem = match tokio::time::timeout(TIME_LIMIT, command(&mail, &config).status()).await {
+                    Ok(Ok(status)) if status.success() => continue,
+                    Ok(Ok(status)) => status.to_string(),
+                    Ok(Err(error)) => error.to_string(),
+                    Err(_) => "it did not finish in time".into(),
+                };
+                log::warn!("{} sent no mail for job {}: {problem}", config.mail_program.display(), mail.job.id);
+            }
+        });
+        Mailer { outbox }
+    }
+
+    pub fn send(&self, mail: Mail, config: Arc<Config>) {
+        let job = mail.job.id;
+        if self.outbox.try_send((mail, config)).is_err() {
+            log::warn!("no mail for job {job}: {BACKLOG} others are still waiting");
+        }
+    }
+}
+
+fn command(mail: &Mail, config: &Config) -> Command {
+    let job = &mail.job;
+    let address = |name: &str| match &config.mail_domain {
+        Some(domain) if !name.contains('@') => format!("{name}@{domain}"),
+        _ => name.into(),
+    };
+    let recipients: Vec<String> = mail.recipient().split(',').map(address).collect();
+    let nodes = hostlist::fold(job.allocation.iter().flat_map(|allocation| allocation.node_names()));
+    let mut command = Command::new(&config.mail_program);
+    command.arg("-s").arg(mail.subject()).arg(recipients.join(",")).stdin(Stdio::null()).kill_on_drop(true).envs([
+        ("SLURM_CLUSTER_NAME", config.cluster_name.clone()),
+        ("SLURM_JOB_ID", job.id.to_string()),
+        ("SLURM_JOBID", job.id.to_string()),
+        ("SLURM_JOB_NAME", job.request.name.replace(char::is_control, " ")),
+        ("SLURM_JOB_USER", job.owner.user.clone()),
+        ("SLURM_JOB_UID", job.owner.uid.to_string()),
+        ("SLURM_JOB_GID", job.owner.gid.to_string()),
+        ("SLURM_JOB_GROUP", job.owner.group.clone()),
+        ("SLURM_JOB_PARTITION", job.partitions().join(",")),
+        ("SLURM_JOB_NODELIST", nodes),
+        ("SLURM_JOB_STATE", job.state.to_string()),
+        ("SLURM_JOB_MAIL_TYPE", mail.event_name().into()),
+        ("SLURM_JOB_RUN_TIME", duration::long(job.run_time(mail.at))),
+        ("SLURM_JOB_QUEUED_TIME", duration::long(job.started.unwrap_or(mail.at).since(job.submitted))),
+    ]);
+    command.envs(job.exit_status().map(|status| ("SLURM_JOB_EXIT_CODE", status.to_string())));
+    command.envs(job.array.as_ref().map(|array| ("SLURM_ARRAY_JOB_ID", array.id.to_string())));
+    command.envs(job.task().map(|task| ("SLURM_ARRAY_TASK_ID", task.to_string())));
+    command
+}

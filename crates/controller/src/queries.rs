@@ -1,0 +1,131 @@
+//! Answers questions from a snapshot or the history, in pages. The engine never hears of them.
+
+use sluice_model::{Answer, BlobId, HistoryFilter, Identity, Job, JobId, Query, Refusal, RefusalCode};
+use sluice_scheduler::Scheduler;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use tokio::sync::mpsc;
+
+use crate::{Shared, now};
+
+const PAGE_JOBS: usize = 512;
+/// A page of records also ends here, since one job's arguments can be long.
+const PAGE_BYTES: usize = 1 << 20;
+
+type Answers = mpsc::Sender<Result<Answer, Refusal>>;
+
+pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mpsc::Receiver<Result<Answer, Refusal>> {
+    let (answers, receiver) = mpsc::channel(2);
+    tokio::task::spawn_blocking(move || {
+        let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
+        let last = Inquiry { shared: &shared, snapshot, caller, answers: &answers }.run(query);
+        let _ = answers.blocking_send(last);
+    });
+    receiver
+}
+
+pub(crate) fn unreadable(error: sluice_store::Error) -> Refusal {
+    RefusalCode::Unreadable.because(error)
+}
+
+/// Gathers items, and sends them whenever there is a page of them.
+struct Pager<'a, T> {
+    answers: &'a Answers,
+    wrap: fn(Vec<T>) -> Answer,
+    page: Vec<T>,
+    bytes: usize,
+}
+
+impl<T> Pager<'_, T> {
+    /// Breaks once the caller has hung up.
+    fn push(&mut self, item: T, record: Option<usize>) -> ControlFlow<()> {
+        self.page.push(item);
+        self.bytes += record.unwrap_or(0);
+        if self.page.len() < PAGE_JOBS && self.bytes < PAGE_BYTES {
+            return ControlFlow::Continue(());
+        }
+        self.bytes = 0;
+        match self.answers.blocking_send(Ok((self.wrap)(std::mem::take(&mut self.page)))) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
+        }
+    }
+
+    fn last_page(self) -> Answer {
+        (self.wrap)(self.page)
+    }
+}
+
+/// Roughly, from the parts that have no small bound.
+fn size(job: &Job) -> usize {
+    let (launch, resources) = (&job.request.launch, &job.request.resources);
+    let named_nodes = resources.required_nodes.len() + resources.excluded_nodes.len();
+    let cpus = job.allocation.as_ref().map_or(0, |given| given.tres.cpus as usize + 32 * given.nodes.len());
+    launch.submit_line.len()
+        + launch.arguments.iter().map(|word| word.len() + 2).sum::<usize>()
+        + 16 * named_nodes
+        + 2 * cpus
+}
+
+struct Inquiry<'a> {
+    shared: &'a Shared,
+    snapshot: Scheduler,
+    caller: Identity,
+    answers: &'a Answers,
+}
+
+impl Inquiry<'_> {
+    /// Returns the last answer; earlier pages have been sent.
+    fn run(&self, query: Query) -> Result<Answer, Refusal> {
+        let config = self.snapshot.config();
+        match query {
+            Query::Jobs { filter, with_records } => {
+                let forecast = self.shared.forecast.load_full();
+                let mut pager = self.pager(|jobs| Answer::Jobs { jobs });
+                let _ = self.snapshot.job_views(&self.caller, &filter, with_records, &forecast)?.try_for_each(|view| {
+                    let record = view.record.as_deref().map(size);
+                    pager.push(view, record)
+                });
+                Ok(pager.last_page())
+            }
+            Query::History(filter) => self.history(&filter),
+            Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
+            Query::Settings => Ok(Answer::Settings { settings: config.settings(), started: self.shared.started }),
+            Query::Script(job) => self.private_text(job, |job| job.script),
+            Query::Environment(job) => self.private_text(job, |job| job.environment),
+            Query::Ping => {
+                let host = config.controllers.first().map(|host| host.name.clone()).unwrap_or_default();
+                Ok(Answer::Pong { cluster: config.cluster_name.clone(), host })
+            }
+        }
+    }
+
+    fn pager<T>(&self, wrap: fn(Vec<T>) -> Answer) -> Pager<'_, T> {
+        Pager { answers: self.answers, wrap, page: Vec::new(), bytes: 0 }
+    }
+
+    fn history(&self, filter: &HistoryFilter) -> Result<Answer, Refusal> {
+        let mut pager = self.pager(|jobs| Answer::History { jobs });
+        let reader = self.shared.readers.open().map_err(unreadable)?;
+        let each = |job: Job| {
+            let record = size(&job);
+            pager.push(job, Some(record))
+        };
+        reader.history(filter, each).map_err(unreadable)?;
+        Ok(pager.last_page())
+    }
+
+    fn private_text(&self, id: JobId, blob: fn(&Job) -> BlobId) -> Result<Answer, Refusal> {
+        let reader = self.shared.readers.open().map_err(unreadable)?;
+        let job = match self.snapshot.job(id) {
+            Some(job) => job.clone(),
+            None => Arc::new(reader.latest(id).map_err(unreadable)?.pop().ok_or(RefusalCode::InvalidJobId)?),
+        };
+        let job = &*job;
+        if !self.snapshot.may_manage(&self.caller, job) {
+            return Err(RefusalCode::InvalidUser.because(format!("it is {}'s job", job.owner.user)));
+        }
+        let text = reader.blob(blob(job)).map_err(unreadable)?;
+        Ok(Answer::Text(text.ok_or(RefusalCode::InvalidJobId)?.into()))
+    }
+}

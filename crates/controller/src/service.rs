@@ -1,0 +1,160 @@
+//! Where calls arrive. Whatever is slow or can block (hashing, look-ups, history, reading the
+//! configuration) is done here, before the engine is troubled.
+
+use sluice_model::config::Config;
+use sluice_model::{
+    Answer, Change, Changed, Dependency, Gid, Identity, Job, JobAction, JobChange, MAX_ENVIRONMENT_BYTES,
+    MAX_SCRIPT_BYTES, Order, Query, Refusal, RefusalCode, Report, Submission, Submitted, Uid,
+};
+use sluice_scheduler::Applicant;
+use sluice_store::Blob;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::engine::{Application, Reply, Request};
+use crate::links::LinkId;
+use crate::{Shared, queries};
+
+/// Lets the reply to `scontrol shutdown`, and the nodes' orders, leave first.
+const SHUTDOWN_DELAY: Duration = Duration::from_millis(200);
+
+pub(crate) struct Controller {
+    shared: Arc<Shared>,
+    requests: mpsc::Sender<Request>,
+    links: AtomicU64,
+}
+
+/// Runs work that blocks, off the runtime's own threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| RefusalCode::NotSaved.because(error))?
+}
+
+impl Controller {
+    pub fn new(shared: Arc<Shared>, requests: mpsc::Sender<Request>) -> Self {
+        Controller { shared, requests, links: AtomicU64::new(0) }
+    }
+
+    async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.requests.send(request(reply)).await;
+        match answer.await {
+            Ok(answer) => answer,
+            // The engine has stopped. The connection is about to drop, which is what makes a caller try again.
+            Err(_) => std::future::pending().await,
+        }
+    }
+
+    async fn past_jobs(&self, dependency: &Dependency) -> Result<Vec<Job>, Refusal> {
+        let targets = self.shared.snapshot.load().forgotten_targets(dependency);
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        let readers = self.shared.readers.clone();
+        blocking(move || {
+            let read = || {
+                let reader = readers.open()?;
+                targets.iter().map(|&job| reader.latest(job)).collect::<Result<Vec<_>, _>>()
+            };
+            Ok(read().map_err(queries::unreadable)?.concat())
+        })
+        .await
+    }
+
+    async fn reconfigure(&self) -> Result<Changed, Refusal> {
+        let running = self.shared.snapshot.load().config().clone();
+        let config = blocking(move || {
+            let config =
+                Config::load(&running.path).map_err(|error| RefusalCode::InvalidConfiguration.because(error))?;
+            if (&config.state_dir, config.controller_port) != (&running.state_dir, running.controller_port) {
+                let restart = "a new StateSaveLocation or SlurmctldPort takes a restart of the controller";
+                return Err(RefusalCode::InvalidConfiguration.because(restart));
+            }
+            config.warnings().iter().for_each(|warning| log::warn!("{warning}"));
+            Ok(Arc::new(config))
+        });
+        let config =
+            config.await.inspect_err(|refusal| log::error!("the configuration stays as it was: {}", refusal.detail))?;
+        self.ask(|reply| Request::Reconfigure(config, reply)).await
+    }
+
+    pub async fn reread_configuration(&self) {
+        if self.reconfigure().await.is_ok() {
+            log::info!("read the configuration again");
+        }
+    }
+}
+
+/// Whether the caller may name another owner is for the core to say.
+async fn owner(caller: &Arc<Identity>, user: Option<Uid>, group: Option<Gid>) -> Result<Arc<Identity>, Refusal> {
+    let mut owner = match user.filter(|&uid| uid != caller.uid) {
+        None => caller.clone(),
+        Some(uid) => {
+            let unknown = move || RefusalCode::InvalidUser.because(format!("there is no user {uid}"));
+            Arc::new(blocking(move || sluice_rpc::identity_of(uid).ok().flatten().ok_or_else(unknown)).await?)
+        }
+    };
+    if let Some(gid) = group.filter(|&gid| gid != owner.gid) {
+        let owner = Arc::make_mut(&mut owner);
+        (owner.gid, owner.group) = (gid, gid.to_string());
+    }
+    Ok(owner)
+}
+
+impl sluice_rpc::Service for Controller {
+    async fn submit(&self, caller: Identity, mut submission: Submission) -> Result<Submitted, Refusal> {
+        if submission.script.len() > MAX_SCRIPT_BYTES || submission.environment.len() > MAX_ENVIRONMENT_BYTES {
+            let limits =
+                format!("a script may have {MAX_SCRIPT_BYTES} bytes, and its environment {MAX_ENVIRONMENT_BYTES}");
+            return Err(RefusalCode::TooLong.because(limits));
+        }
+        let caller = Arc::new(caller);
+        let application = Box::new(Application {
+            applicant: Applicant { owner: owner(&caller, submission.as_user, submission.as_group).await?, caller },
+            past: self.past_jobs(&submission.dependency).await?,
+            script: Blob::new(std::mem::take(&mut submission.script)),
+            environment: Blob::new(std::mem::take(&mut submission.environment)),
+            submission,
+        });
+        self.ask(|reply| Request::Submit(application, reply)).await
+    }
+
+    async fn change(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {
+        let mut past = Vec::new();
+        if let Change::Jobs { action: JobAction::Update { changes }, .. } = &change {
+            for change in changes {
+                if let JobChange::Dependency(dependency) = change {
+                    past.extend(self.past_jobs(dependency).await?);
+                }
+            }
+        }
+        let (reconfigure, shutdown) = (change == Change::Reconfigure, matches!(change, Change::Shutdown { .. }));
+        let changed = self.ask(|reply| Request::Change { caller, change, past, reply }).await?;
+        if shutdown {
+            let requests = self.requests.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(SHUTDOWN_DELAY).await;
+                let _ = requests.send(Request::Stop).await;
+            });
+        }
+        if reconfigure { self.reconfigure().await } else { Ok(changed) }
+    }
+
+    async fn query(&self, caller: Identity, query: Query) -> Result<mpsc::Receiver<Result<Answer, Refusal>>, Refusal> {
+        Ok(queries::answer(self.shared.clone(), caller, query))
+    }
+
+    async fn attach(&self, mut reports: mpsc::Receiver<Report>) -> mpsc::UnboundedReceiver<Order> {
+        let (orders, receiver) = mpsc::unbounded_channel();
+        let (link, requests) = (LinkId(self.links.fetch_add(1, Ordering::Relaxed)), self.requests.clone());
+        tokio::spawn(async move {
+            requests.send(Request::Attached(link, orders)).await.ok()?;
+            while let Some(report) = reports.recv().await {
+                requests.send(Request::Report(link, report)).await.ok()?;
+            }
+            requests.send(Request::Detached(link)).await.ok()
+        });
+        receiver
+    }
+}
