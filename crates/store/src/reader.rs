@@ -53,7 +53,7 @@ impl Readers {
 
 /// Sees every commit that has returned.
 pub struct Reader {
-    pub(crate) connection: Connection,
+    connection: Connection,
 }
 
 impl Reader {
@@ -82,13 +82,7 @@ impl Reader {
 
     /// Every run that the filter admits, and few others.
     fn search(&self, filter: &HistoryFilter) -> Result<Vec<RunKey>> {
-        let candidates = if filter.jobs.is_empty() { KEYS_BY_END } else { KEYS_BY_ID };
-        let sql = format!(
-            "SELECT key FROM ({candidates}) AS found CROSS JOIN run USING (key)
-             WHERE found.ended >= :since AND found.submitted <= :until AND :jobs NOT NULL
-                 AND (:users = '[]' OR found.uid IN (SELECT value FROM json_each(:users)))
-             ORDER BY run.submitted, array_id NULLS FIRST, task NULLS LAST, key"
-        );
+        let sql = search_among(if filter.jobs.is_empty() { KEYS_BY_END } else { KEYS_BY_ID });
         let parameters = named_params! {
             ":jobs": job_list(&filter.jobs),
             ":users": format!("[{}]", filter.users.iter().format(",")),
@@ -117,6 +111,16 @@ impl Reader {
     }
 }
 
+fn search_among(candidates: &str) -> String {
+    // `:jobs` is named once more so that both kinds of search take the same parameters.
+    format!(
+        "SELECT key FROM ({candidates}) AS found CROSS JOIN run USING (key)
+         WHERE found.ended >= :since AND found.submitted <= :until AND :jobs NOT NULL
+             AND (:users = '[]' OR found.uid IN (SELECT value FROM json_each(:users)))
+         ORDER BY run.submitted, array_id NULLS FIRST, task NULLS LAST, key"
+    )
+}
+
 /// As JSON: `[id]` for a job or a whole array, `[id, first, last]` for tasks.
 fn job_list(jobs: &[JobRef]) -> String {
     let entries = jobs.iter().map(|job| match job.tasks.as_ref().and_then(|tasks| tasks.first().zip(tasks.last())) {
@@ -124,4 +128,23 @@ fn job_list(jobs: &[JobRef]) -> String {
         None => format!("[{}]", job.id),
     });
     format!("[{}]", entries.format(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_search_scans_the_whole_history() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = crate::Store::open(dir.path()).unwrap();
+        let reader = store.readers().open().unwrap();
+        for candidates in [KEYS_BY_END, KEYS_BY_ID] {
+            let mut explain =
+                reader.connection.prepare(&format!("EXPLAIN QUERY PLAN {}", search_among(candidates))).unwrap();
+            let plan: Vec<String> = explain.raw_query().mapped(|row| row.get("detail")).try_collect().unwrap();
+            let mut on_runs = plan.iter().filter(|step| step.contains(" run ") || step.ends_with(" run")).peekable();
+            assert!(on_runs.peek().is_some() && on_runs.all(|step| step.starts_with("SEARCH")), "{plan:#?}");
+        }
+    }
 }
