@@ -93,7 +93,7 @@ pub enum JobAction {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum SignalScope {
     /// Every step but the script.
     Steps,

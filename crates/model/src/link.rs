@@ -47,7 +47,7 @@ pub enum NodeTask {
 }
 
 /// Why a job is being ended, for the last line of its log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Termination {
     Cancelled,
     TimeLimit,

@@ -1,1 +1,20 @@
 //! The node daemon and the supervisor of each job.
+//!
+//! The daemon (`daemon`) turns each launch into a self-contained `plan`, using what it knows of its `host`,
+//! and hands that to a `supervisor` process, which confines the job (`cgroup`) and sees it to its end. The
+//! two share nothing but the `spool` folder, so either outlives the other.
+
+mod cgroup;
+mod daemon;
+mod host;
+mod plan;
+mod process;
+mod site;
+mod spool;
+mod supervisor;
+mod sys;
+
+pub use daemon::{Options, serve};
+pub use host::detect;
+pub use site::relax;
+pub use supervisor::{SUPERVISOR_NAME, supervise};

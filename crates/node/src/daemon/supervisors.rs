@@ -1,0 +1,150 @@
+//! The daemon's side of its supervisors: starting them, adopting them, and learning of their ends.
+
+use anyhow::{Context, Result};
+use bstr::BString;
+use rustix::fs::{MemfdFlags, memfd_create};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{ErrorKind, Seek, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::{JoinSet, spawn_blocking};
+
+use crate::plan::Plan;
+use crate::site::Site;
+use crate::spool::{self, Spool};
+use crate::supervisor::{Instruction, SUPERVISOR_NAME, Trace, end_without_usage};
+use sluice_model::{Job, RunId, ScriptEnd, ScriptResult};
+
+const CLEAN_UP_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Supervisors {
+    pub spool: Arc<Spool>,
+    boot_id: Arc<str>,
+    mailboxes: BTreeMap<RunId, UnboundedSender<Instruction>>,
+    /// A task for each run that has not ended. Dropping them leaves the supervisors running.
+    followers: JoinSet<(RunId, ScriptEnd)>,
+}
+
+struct Contact {
+    /// Absent if the supervisor is gone.
+    connection: Option<UnixStream>,
+    /// Absent if an earlier daemon started it.
+    child: Option<Child>,
+}
+
+impl Supervisors {
+    pub fn new(spool: Spool, boot_id: &str) -> Self {
+        Supervisors {
+            spool: spool.into(),
+            boot_id: boot_id.into(),
+            mailboxes: BTreeMap::new(),
+            followers: JoinSet::new(),
+        }
+    }
+
+    /// Takes over the runs in the spool folder, and returns them.
+    pub fn adopt(&mut self) -> Result<Vec<RunId>> {
+        for run in self.spool.runs().context("cannot list the spool folder")? {
+            let connection = match UnixStream::connect(self.spool.socket_of(run)) {
+                Err(error) if error.kind() == ErrorKind::ConnectionRefused => None,
+                connected => {
+                    Some(connected.with_context(|| format!("cannot reach the supervisor of job {}", run.job))?)
+                }
+            };
+            let began = [spool::TRACE, spool::END].iter().any(|name| self.spool.folder_of(run).join(name).exists());
+            if connection.is_some() || began {
+                self.follow(run, async { Ok(Contact { connection, child: None }) });
+            } else {
+                // The last daemon died while starting it. The controller will miss it, and launch it again.
+                self.spool.remove(run)?;
+            }
+        }
+        Ok(self.mailboxes.keys().copied().collect())
+    }
+
+    pub fn start(&mut self, site: Arc<Site>, job: Arc<Job>, script: BString, environment: BString) {
+        let (run, spool) = (job.run(), self.spool.clone());
+        let start = move || spawn(&spool, run, &Plan::new(&site, &job, script, &environment)?);
+        self.follow(run, async { spawn_blocking(start).await? });
+    }
+
+    pub fn instruct(&self, run: RunId, instruction: Instruction) {
+        // A supervisor that has just ended needs no more instructions.
+        self.mailboxes.get(&run).map(|mailbox| mailbox.send(instruction));
+    }
+
+    pub async fn next_end(&mut self) -> (RunId, ScriptEnd) {
+        let Some(followed) = self.followers.join_next().await else { return std::future::pending().await };
+        let (run, end) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        self.mailboxes.remove(&run);
+        (run, end)
+    }
+
+    fn follow(&mut self, run: RunId, contact: impl Future<Output = Result<Contact>> + Send + 'static) {
+        let (mailbox, instructions) = unbounded_channel();
+        self.mailboxes.insert(run, mailbox);
+        let (folder, boot_id) = (self.spool.folder_of(run), self.boot_id.clone());
+        self.followers.spawn(async move {
+            let Contact { connection, child } = match contact.await {
+                Ok(contact) => contact,
+                Err(error) => return (run, end_without_usage(ScriptResult::NodeFault(format!("{error:#}")))),
+            };
+            if let Some(connection) = connection
+                && let Err(error) = relay(connection, instructions).await
+            {
+                log::error!("cannot follow the supervisor of job {}: {error}", run.job);
+            }
+            if let Some(mut child) = child {
+                spawn_blocking(move || child.wait());
+            }
+            if let Some(end) = spool::read(&folder.join(spool::END)) {
+                return (run, end);
+            }
+            log::error!("the supervisor of job {} is gone: ending what is left of the job", run.job);
+            let trace: Option<Trace> = spool::read(&folder.join(spool::TRACE));
+            while trace.as_ref().is_some_and(|trace| !trace.clean_up(&boot_id)) {
+                tokio::time::sleep(CLEAN_UP_INTERVAL).await;
+            }
+            (run, end_without_usage(ScriptResult::Lost))
+        });
+    }
+}
+
+fn spawn(spool: &Spool, run: RunId, plan: &Plan) -> Result<Contact> {
+    let folder = spool.folder_of(run);
+    let listener = spool.create(run).and_then(|()| UnixListener::bind(spool.socket_of(run)));
+    let listener = listener.with_context(|| format!("cannot create {}", folder.display()))?;
+    let connection = UnixStream::connect(spool.socket_of(run))?;
+    let mut handed_over = File::from(memfd_create("plan", MemfdFlags::CLOEXEC)?);
+    handed_over.write_all(&spool::encode(plan)?)?;
+    handed_over.rewind()?;
+    // This very program, even if an upgrade has replaced its file.
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(SUPERVISOR_NAME).arg(plan.job.to_string()).current_dir(folder);
+    command.stdin(handed_over).stdout(OwnedFd::from(listener)).stderr(Stdio::null());
+    let child = command.spawn().context("cannot start a supervisor")?;
+    Ok(Contact { connection: Some(connection), child: Some(child) })
+}
+
+/// Passes instructions on until the supervisor is gone.
+async fn relay(connection: UnixStream, mut instructions: UnboundedReceiver<Instruction>) -> std::io::Result<()> {
+    connection.set_nonblocking(true)?;
+    let mut connection = tokio::net::UnixStream::from_std(connection)?;
+    loop {
+        tokio::select! {
+            // It never writes, so this is the connection closing.
+            _ = connection.read_u8() => return Ok(()),
+            Some(instruction) = instructions.recv() => {
+                // If this fails, the connection has closed.
+                let _ = connection.write_all(&spool::encode(&instruction)?).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! This host as the node that the configuration describes.
+
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+
+use crate::cgroup::Tree;
+use crate::host::{self, Topology};
+use crate::plan::gres;
+use sluice_model::config::{CgroupConfig, Config};
+use sluice_model::{GPU, Gres, NodeConfig, NodeFacts, NodeGres, Timestamp};
+
+pub struct Site {
+    pub config: Config,
+    pub node: NodeConfig,
+    pub topology: Topology,
+    pub cgroups: Tree,
+    pub boot_id: String,
+    spool_identity: String,
+}
+
+impl Site {
+    pub fn new(config: Config, mut node: NodeConfig, spool_identity: &str) -> Result<Site> {
+        let (topology, boot_id) = (Topology::read()?, host::boot_id()?);
+        find_gpu_files(&mut node);
+        let cgroups = Tree::plant(&format!("sluice-{spool_identity}"), &config.cgroup)?;
+        Ok(Site { config, node, topology, cgroups, boot_id, spool_identity: spool_identity.into() })
+    }
+
+    /// Fails if any confinement that the configuration asks for cannot be had.
+    pub fn check(&self) -> Result<()> {
+        match shortcomings(&self.cgroups, &self.config.cgroup, &self.topology).first() {
+            Some((lacking, error)) => {
+                bail!("cgroup.conf asks for {}, which cannot be enforced: {error:#}", lacking.key())
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn facts(&self, daemon_started: Timestamp) -> NodeFacts {
+        NodeFacts {
+            incarnation: format!("{}-{}", self.boot_id, self.spool_identity),
+            cpus: self.topology.cpu_count(),
+            memory: host::memory(),
+            tmp_disk: host::disk_size(&self.config.launch.tmp_fs),
+            gres: self.node.gres.iter().map(present).collect(),
+            arch: host::architecture(),
+            os: host::operating_system(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            booted: host::booted(),
+            daemon_started,
+        }
+    }
+}
+
+/// As much of a configured resource as has its device files.
+fn present(entry: &NodeGres) -> Gres {
+    let (found, missing): (Vec<_>, Vec<_>) =
+        entry.files.iter().partition(|device| gres::paths(device).all(Path::exists));
+    missing.iter().for_each(|device| log::warn!("the device {device} of gres.conf is missing"));
+    let count = if entry.files.is_empty() { entry.count } else { found.len() as u64 };
+    Gres { name: entry.name.clone(), kind: entry.kind.clone(), count }
+}
+
+/// The node of this name, or else the one that this host is. Nothing, on a host that is no node.
+pub fn own_node(config: &Config, name: Option<&str>) -> Result<Option<NodeConfig>> {
+    if let Some(name) = name {
+        let node = config.nodes.iter().find(|node| node.name == name);
+        return node.cloned().map(Some).with_context(|| format!("{} has no node {name}", config.path.display()));
+    }
+    let names = [host::short_name(), host::full_name()];
+    let is_ours = |name: &str| names.iter().any(|ours| ours.eq_ignore_ascii_case(name));
+    let by_host = config.nodes.iter().find(|node| is_ours(&node.host_name));
+    Ok(by_host.or_else(|| config.nodes.iter().find(|node| is_ours(&node.name))).cloned())
+}
+
+pub fn spool_path(config: &Config, node: &NodeConfig) -> PathBuf {
+    config.spool_dir.replace("%n", &node.name).replace("%h", &node.host_name).into()
+}
+
+/// GPUs that `gres.conf` gives no files are those of the driver whose model's name contains their type.
+fn find_gpu_files(node: &mut NodeConfig) {
+    let mut wanting: Vec<_> = node.gres.iter_mut().filter(|gres| gres.name == GPU && gres.files.is_empty()).collect();
+    if wanting.is_empty() {
+        return;
+    }
+    let mut found = host::nvidia_gpus();
+    // The longest type first, so that `a100` has taken its own before `a10` looks.
+    wanting.sort_by_key(|entry| std::cmp::Reverse(entry.kind.as_ref().map(String::len)));
+    for entry in wanting {
+        let kind = entry.kind.as_deref().unwrap_or_default().to_lowercase();
+        for model in found.iter_mut().filter(|model| model.kind.as_ref().is_some_and(|name| name.contains(&kind))) {
+            let taken = model.files.len().min(entry.count as usize - entry.files.len());
+            entry.files.extend(model.files.drain(..taken));
+        }
+        // Report what is there, unless there is no driver to ask.
+        if !found.is_empty() {
+            entry.count = entry.files.len() as u64;
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Confinement {
+    Memory,
+    Cores,
+    Devices,
+}
+
+impl Confinement {
+    fn key(self) -> &'static str {
+        match self {
+            Confinement::Memory => "ConstrainRAMSpace or ConstrainSwapSpace",
+            Confinement::Cores => "ConstrainCores",
+            Confinement::Devices => "ConstrainDevices",
+        }
+    }
+}
+
+/// Tries each confinement that is asked for, and lists those that fail.
+fn shortcomings(tree: &Tree, asked: &CgroupConfig, topology: &Topology) -> Vec<(Confinement, anyhow::Error)> {
+    let outcomes = [
+        (asked.constrain_ram || asked.constrain_swap).then(|| (Confinement::Memory, tree.check_memory(asked))),
+        asked.constrain_cores.then(|| (Confinement::Cores, tree.check_cores(topology.cpus()))),
+        asked.constrain_devices.then(|| (Confinement::Devices, tree.check_devices())),
+    ];
+    outcomes.into_iter().flatten().filter_map(|(confinement, outcome)| Some((confinement, outcome.err()?))).collect()
+}
+
+/// Switches off each confinement that this user cannot have on this machine, and says so in a sentence.
+pub fn relax(config: &mut Config) -> Vec<String> {
+    let failed = Topology::read().and_then(|topology| {
+        let tree = Tree::plant(&format!("sluice-trial-{}", std::process::id()), &config.cgroup)?;
+        let failed = shortcomings(&tree, &config.cgroup, &topology);
+        tree.uproot();
+        Ok(failed)
+    });
+    let everything = |error: anyhow::Error| {
+        [Confinement::Memory, Confinement::Cores, Confinement::Devices].map(|each| (each, anyhow::anyhow!("{error:#}")))
+    };
+    let has_devices = config.nodes.iter().flat_map(|node| &node.gres).any(|gres| !gres.files.is_empty());
+    let give_up = |(confinement, error): (Confinement, anyhow::Error)| {
+        log::debug!("{error:#}");
+        let (cgroup, cause) = (&mut config.cgroup, error.root_cause());
+        match confinement {
+            Confinement::Memory => {
+                (cgroup.constrain_ram, cgroup.constrain_swap) = (false, false);
+                Some(format!("memory limits are not enforced (no memory cgroup: {cause})"))
+            }
+            Confinement::Cores => {
+                cgroup.constrain_cores = false;
+                Some(format!(
+                    "CPU limits are not enforced: a job can leave the CPUs it starts on (no cpuset cgroup: {cause})"
+                ))
+            }
+            Confinement::Devices => {
+                cgroup.constrain_devices = false;
+                has_devices.then(|| {
+                    format!(
+                        "GPU limits are not enforced: a job can use GPUs it was not given (no device cgroup: {cause})"
+                    )
+                })
+            }
+        }
+    };
+    failed.unwrap_or_else(|error| everything(error).into()).into_iter().filter_map(give_up).collect()
+}

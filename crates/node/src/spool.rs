@@ -1,0 +1,150 @@
+//! The spool folder: all that a daemon and its supervisors know of each other.
+//!
+//! Each run has a folder, from its launch until the controller has its end on disk. Nothing here is
+//! synced: it has to outlast any process, but not the host, whose jobs go down with it.
+
+use anyhow::{Context, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use sluice_model::{Attempt, JobId, RunId};
+
+/// Where the supervisor takes orders. The daemon makes it, so that no order can come too early.
+pub const SOCKET: &str = "socket";
+/// Where the job's processes are to be found, should the supervisor die. Written before there are any.
+pub const TRACE: &str = "trace";
+pub const SCRIPT: &str = "slurm_script";
+/// How the job ended. Complete once the supervisor has exited.
+pub const END: &str = "end";
+
+pub struct Spool {
+    path: PathBuf,
+    /// Locked for as long as this daemon lives.
+    folder: File,
+    /// Random, and new whenever the folder has been emptied.
+    pub identity: String,
+}
+
+impl Spool {
+    pub fn open(path: &Path) -> anyhow::Result<Spool> {
+        let context = || format!("cannot use the spool folder {}", path.display());
+        create_for_everyone(path).with_context(context)?;
+        let path = path.canonicalize().with_context(context)?;
+        let folder = File::open(&path).with_context(context)?;
+        match folder.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => bail!("another daemon is using the spool folder {}", path.display()),
+            Err(TryLockError::Error(error)) => return Err(error).with_context(context),
+        }
+        let identity = identity(&path.join("identity")).with_context(context)?;
+        Ok(Spool { path, folder, identity })
+    }
+
+    /// Folders without a socket are not runs of ours: Slurm leaves ones of the same names behind.
+    pub fn runs(&self) -> io::Result<Vec<RunId>> {
+        let names = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        let runs = names.iter().filter_map(|name| run_named(name.to_str()?));
+        Ok(runs.filter(|&run| self.folder_of(run).join(SOCKET).exists()).collect())
+    }
+
+    pub fn folder_of(&self, run: RunId) -> PathBuf {
+        self.path.join(name_of(run))
+    }
+
+    /// A socket's address has room for some hundred bytes, so this is one that is short wherever the spool is.
+    pub fn socket_of(&self, run: RunId) -> PathBuf {
+        format!("/proc/self/fd/{}/{}/{SOCKET}", self.folder.as_raw_fd(), name_of(run)).into()
+    }
+
+    pub fn create(&self, run: RunId) -> io::Result<()> {
+        self.remove(run)?;
+        DirBuilder::new().mode(0o700).create(self.folder_of(run))
+    }
+
+    pub fn remove(&self, run: RunId) -> io::Result<()> {
+        match fs::remove_dir_all(self.folder_of(run)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+/// Every user has to reach their script, whatever the daemon's umask.
+fn create_for_everyone(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path.ancestors().take_while(|up| !up.as_os_str().is_empty() && !up.exists()).collect();
+    fs::create_dir_all(path)?;
+    missing.into_iter().try_for_each(|folder| fs::set_permissions(folder, Permissions::from_mode(0o755)))
+}
+
+fn identity(path: &Path) -> io::Result<String> {
+    if let Some(known) = read(path) {
+        return Ok(known);
+    }
+    let mut random = [0u8; 6];
+    rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty())?;
+    let fresh = hex::encode(random);
+    write(path, &fresh)?;
+    Ok(fresh)
+}
+
+/// The name of a run's folder, and of its cgroups.
+pub fn name_of(run: RunId) -> String {
+    match run.attempt {
+        Attempt(0) => format!("job{:05}", run.job.0),
+        attempt => format!("job{:05}.{attempt}", run.job.0),
+    }
+}
+
+fn run_named(name: &str) -> Option<RunId> {
+    let numbers = name.strip_prefix("job")?;
+    let (job, attempt) = numbers.split_once('.').unwrap_or((numbers, "0"));
+    let run = RunId { job: JobId(job.parse().ok()?), attempt: Attempt(attempt.parse().ok()?) };
+    (name_of(run) == name).then_some(run)
+}
+
+/// With the names of fields, since the reader may be a later version.
+pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    rmp_serde::to_vec_named(value).map_err(io::Error::other)
+}
+
+pub fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    fs::write(path, encode(value)?)
+}
+
+/// Nothing, if the file is missing or was cut short.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    rmp_serde::from_slice(&fs::read(path).ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::net::UnixListener;
+
+    #[test]
+    fn runs_are_found_in_a_deep_folder_and_strangers_are_not() {
+        let root = tempfile::tempdir().unwrap();
+        let spool = Spool::open(&root.path().join("deep".repeat(50))).unwrap();
+        let [first, again] = [0, 2].map(|attempt| RunId { job: JobId(7), attempt: Attempt(attempt) });
+        spool.create(first).unwrap();
+        spool.create(again).unwrap();
+        UnixListener::bind(spool.socket_of(again)).unwrap();
+        assert_eq!(spool.runs().unwrap(), [again]);
+        spool.remove(again).unwrap();
+        assert_eq!(spool.runs().unwrap(), []);
+    }
+
+    #[test]
+    fn a_folder_serves_one_daemon_and_keeps_its_identity() {
+        let (root, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let spool = Spool::open(root.path()).unwrap();
+        assert!(Spool::open(root.path()).is_err_and(|error| error.to_string().contains("another daemon")));
+        assert_eq!(identity(&root.path().join("identity")).unwrap(), spool.identity);
+        assert_ne!(Spool::open(other.path()).unwrap().identity, spool.identity);
+    }
+}

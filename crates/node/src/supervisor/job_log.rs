@@ -1,0 +1,113 @@
+//! Our own lines in a job's log, and the channel from a starting task to its supervisor.
+//!
+//! Only the user may open the log, so the task opens it and passes the descriptor back.
+
+use nix::sys::signal::SigSet;
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::mem::MaybeUninit;
+use std::os::unix::net::UnixDatagram;
+
+use super::privileges;
+use crate::plan::Plan;
+use crate::spool;
+use crate::sys::{self, SingleThreaded};
+use sluice_model::ScriptResult;
+
+/// How long a line may wait for a full pipe or a dead file server.
+const WRITE_SECONDS: u32 = 2;
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+pub struct JobLog<'a> {
+    process: SingleThreaded,
+    plan: &'a Plan,
+    channel: UnixDatagram,
+    file: Option<File>,
+    failure: Option<ScriptResult>,
+}
+
+pub struct ChildEnd<'a> {
+    node: &'a str,
+    channel: UnixDatagram,
+}
+
+/// Scripts and people search logs for Slurm's prefix.
+fn line(node: &str, text: &str) -> String {
+    format!("slurmstepd-{node}: error: {}\n", text.replace(char::is_control, "?"))
+}
+
+impl<'a> JobLog<'a> {
+    pub fn new(process: SingleThreaded, plan: &'a Plan) -> io::Result<(JobLog<'a>, ChildEnd<'a>)> {
+        let (channel, childs) = UnixDatagram::pair()?;
+        let log = JobLog { process, plan, channel, file: None, failure: None };
+        Ok((log, ChildEnd { node: &plan.node, channel: childs }))
+    }
+
+    /// Why the task never ran, if it has exited without.
+    pub fn launch_failure(&mut self) -> Option<ScriptResult> {
+        self.receive();
+        self.failure.take()
+    }
+
+    /// A child does the writing, as the user: their file gets no write of root's, and cannot make us hang.
+    pub fn write(&mut self, text: &str) {
+        self.receive();
+        let Some(mut file) = self.file.as_ref() else { return };
+        let writer = self.process.fork(|| {
+            let _ = SigSet::from(nix::sys::signal::SIGALRM).thread_unblock();
+            nix::unistd::alarm::set(WRITE_SECONDS);
+            let written = privileges::drop_to(&self.plan.user, &[])
+                .and_then(|()| Ok(file.write_all(line(&self.plan.node, text).as_bytes())?));
+            written.map_or(1, |()| 0)
+        });
+        if let Ok(Ok(WaitStatus::Stopped(writer, _))) = writer.map(|id| waitpid(id, Some(WaitPidFlag::WUNTRACED))) {
+            sys::signal(writer, libc::SIGKILL);
+        }
+    }
+
+    fn receive(&mut self) {
+        let mut message = vec![0; MAX_MESSAGE_BYTES];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        loop {
+            let mut attached = RecvAncillaryBuffer::new(&mut space);
+            let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
+            let Ok(received) = net::recvmsg(&self.channel, &mut [IoSliceMut::new(&mut message)], &mut attached, flags)
+            else {
+                return;
+            };
+            match attached.drain().next() {
+                Some(RecvAncillaryMessage::ScmRights(mut descriptors)) => {
+                    self.file = descriptors.next().map(File::from)
+                }
+                _ => self.failure = rmp_serde::from_slice(&message[..received.bytes]).ok(),
+            }
+        }
+    }
+}
+
+impl ChildEnd<'_> {
+    pub fn hand_over_stderr(&self) -> io::Result<()> {
+        let descriptors = [rustix::stdio::stderr()];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
+        net::sendmsg(&self.channel, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty())?;
+        Ok(())
+    }
+
+    pub fn complain(&self, text: &str) {
+        let _ = io::stderr().write_all(line(self.node, text).as_bytes());
+    }
+
+    /// Says why the task will not run, in the log too if that is open, and returns a status to exit with.
+    pub fn give_up(&self, result: ScriptResult) -> i32 {
+        if let ScriptResult::NotStarted(why) | ScriptResult::NodeFault(why) = &result {
+            self.complain(why);
+        }
+        let _ = spool::encode(&result).and_then(|message| self.channel.send(&message));
+        1
+    }
+}

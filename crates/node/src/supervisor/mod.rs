@@ -1,0 +1,104 @@
+//! The supervisor: one small process for each job, which starts it, takes orders about it, and records its end.
+//!
+//! It runs in the run's spool folder, with its plan on standard input and its listening socket as standard
+//! output. It has a session of its own, stays outside the job's limits, and never starts a thread.
+
+mod confinement;
+mod door;
+mod job_log;
+mod launch;
+mod login;
+mod meter;
+mod privileges;
+mod watch;
+
+pub use confinement::Trace;
+
+use anyhow::{Context, Result};
+use nix::sys::signal::SigSet;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use crate::plan::Plan;
+use crate::sys::SingleThreaded;
+use crate::{host, spool};
+use confinement::Confinement;
+use door::Door;
+use sluice_model::{ScriptEnd, ScriptResult, Signal, SignalScope, Termination, Usage};
+
+/// The name that the binary is called by to become a supervisor.
+pub const SUPERVISOR_NAME: &str = "sluice-job";
+
+/// What a daemon asks of a supervisor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Instruction {
+    Signal(Signal, SignalScope),
+    Terminate(Termination),
+    Suspend,
+    Resume,
+    Notify(String),
+}
+
+/// The supervisor's `main`. Call it before starting any thread or opening any file.
+pub fn supervise() -> ExitCode {
+    let (process, plan, mut door) = match detach() {
+        Ok(handed_over) => handed_over,
+        Err(error) => {
+            eprintln!("{SUPERVISOR_NAME}: only the node daemon can start this: {error:#}");
+            return ExitCode::FAILURE;
+        }
+    };
+    let end = run(process, &plan, &mut door)
+        .unwrap_or_else(|error| end_without_usage(ScriptResult::NodeFault(format!("{error:#}"))));
+    // The door closes after this, which is how the daemon learns that this file is there.
+    spool::write(Path::new(spool::END), &end).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+pub fn end_without_usage(result: ScriptResult) -> ScriptEnd {
+    ScriptEnd { at: host::now(), result, oom_kills: 0, usage: Usage::default() }
+}
+
+/// Takes what the daemon handed over, and cuts every other tie to it.
+fn detach() -> Result<(SingleThreaded, Plan, Door)> {
+    let process = SingleThreaded::claim()?;
+    let listener = UnixListener::from(io::stdout().as_fd().try_clone_to_owned()?);
+    listener.local_addr().context("standard output is not a socket")?;
+    // Signals meant for the daemon, by name or by service, must not take its jobs along.
+    SigSet::all().thread_block()?;
+    nix::unistd::setsid()?;
+    nix::sys::prctl::set_name(&std::ffi::CString::new(SUPERVISOR_NAME)?)?;
+    // The job's orphans become ours, so that none can slip away and all their use is counted.
+    nix::sys::prctl::set_child_subreaper(true)?;
+    let plan = rmp_serde::from_read(io::stdin().lock()).context("there is no plan on standard input")?;
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&null)?;
+    rustix::stdio::dup2_stdout(&null)?;
+    Ok((process, plan, Door::new(listener)))
+}
+
+fn run(process: SingleThreaded, plan: &Plan, door: &mut Door) -> Result<ScriptEnd> {
+    if let Err(error) = privileges::check(&plan.user) {
+        return Ok(end_without_usage(ScriptResult::NotStarted(error.to_string())));
+    }
+    let script = store_script(plan).context("cannot write the script to the spool folder")?;
+    let confinement = Confinement::establish(plan)?;
+    let end = watch::see_through(process, plan, &confinement, &script, door);
+    confinement.dissolve();
+    end
+}
+
+fn store_script(plan: &Plan) -> io::Result<PathBuf> {
+    let mut script = File::options().write(true).create_new(true).mode(0o700).open(spool::SCRIPT)?;
+    script.write_all(&plan.script)?;
+    std::os::unix::fs::fchown(&script, Some(plan.user.uid.0), None)?;
+    // The user needs a way through this folder to the script, but none to the socket.
+    fs::set_permissions(spool::SOCKET, Permissions::from_mode(0o600))?;
+    fs::set_permissions(".", Permissions::from_mode(0o711))?;
+    Ok(std::env::current_dir()?.join(spool::SCRIPT))
+}

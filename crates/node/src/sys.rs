@@ -1,0 +1,106 @@
+//! The system calls that have no safe wrapper. All of the crate's `unsafe` is here.
+#![allow(unsafe_code)]
+
+use nix::errno::Errno;
+use nix::unistd::{ForkResult, Pid};
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Proof that this process is a supervisor, which never starts a thread and so may fork freely.
+#[derive(Clone, Copy)]
+pub struct SingleThreaded(());
+
+impl SingleThreaded {
+    /// Sheds what this process inherited by accident: descriptors beyond the standard three, and ignored
+    /// signals. Call it before anything else in `main`.
+    pub fn claim() -> io::Result<Self> {
+        let names = |folder| std::fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect();
+        let (threads, descriptors): (io::Result<Vec<_>>, io::Result<Vec<_>>) =
+            (names("/proc/self/task"), names("/proc/self/fd"));
+        if threads?.len() != 1 {
+            return Err(io::Error::other("a supervisor must have a single thread"));
+        }
+        for descriptor in descriptors?.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok()) {
+            if descriptor > 2 {
+                // SAFETY: nothing has run yet that could own a descriptor. The listing's own is closed
+                // already, which makes its call a harmless EBADF.
+                unsafe { libc::close(descriptor) };
+            }
+        }
+        for signal in 1..=libc::SIGRTMAX() {
+            // SAFETY: the default action runs no code of ours. Signals that cannot be changed give EINVAL.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        Ok(SingleThreaded(()))
+    }
+
+    /// Runs `child` in a new process, which exits with the status that it returns.
+    pub fn fork(self, child: impl FnOnce() -> i32) -> io::Result<Pid> {
+        // SAFETY: with one thread, no lock can be held at the fork, so the child may allocate and look up users.
+        match unsafe { nix::unistd::fork() }? {
+            ForkResult::Parent { child } => Ok(child),
+            ForkResult::Child => {
+                let status = catch_unwind(AssertUnwindSafe(child)).unwrap_or(1);
+                // SAFETY: it never returns, and so keeps the child from running the parent's clean-up.
+                unsafe { libc::_exit(status) }
+            }
+        }
+    }
+}
+
+/// `kill(2)` by number, since the wrappers know no real-time signals. A process that is gone is no error.
+pub fn signal(process: Pid, number: i32) {
+    // Zero and below would mean whole groups of processes.
+    if process.as_raw() > 0 {
+        // SAFETY: it takes no pointers.
+        unsafe { libc::kill(process.as_raw(), number) };
+    }
+}
+
+const BPF_PROG_LOAD: libc::c_long = 5;
+const BPF_PROG_ATTACH: libc::c_long = 8;
+const BPF_PROG_TYPE_CGROUP_DEVICE: u32 = 15;
+const BPF_CGROUP_DEVICE: u32 = 6;
+/// The filters of the cgroups above go on applying.
+const BPF_F_ALLOW_MULTI: u32 = 2;
+
+#[repr(C)]
+struct ProgramLoad {
+    kind: u32,
+    length: u32,
+    instructions: u64,
+    licence: u64,
+}
+
+#[repr(C)]
+struct ProgramAttach {
+    target: RawFd,
+    program: RawFd,
+    kind: u32,
+    flags: u32,
+}
+
+/// Loads an eBPF device filter and attaches it to a cgroup, which keeps it until it is removed.
+pub fn attach_device_filter(cgroup: BorrowedFd, instructions: &[[u8; 8]]) -> io::Result<()> {
+    let load = ProgramLoad {
+        kind: BPF_PROG_TYPE_CGROUP_DEVICE,
+        length: instructions.len().try_into().map_err(io::Error::other)?,
+        instructions: instructions.as_ptr() as u64,
+        licence: c"MIT OR Apache-2.0".as_ptr() as u64,
+    };
+    // SAFETY: `load` is a prefix of the kernel's `bpf_attr` for this command, of the size given, and what it
+    // points to outlives the call.
+    let program = Errno::result(unsafe { libc::syscall(libc::SYS_bpf, BPF_PROG_LOAD, &load, size_of_val(&load)) })?;
+    // SAFETY: the call has just returned this descriptor, and nothing else owns it.
+    let program = unsafe { OwnedFd::from_raw_fd(program as RawFd) };
+    let attach = ProgramAttach {
+        target: cgroup.as_raw_fd(),
+        program: program.as_raw_fd(),
+        kind: BPF_CGROUP_DEVICE,
+        flags: BPF_F_ALLOW_MULTI,
+    };
+    // SAFETY: as above; both descriptors are open.
+    Errno::result(unsafe { libc::syscall(libc::SYS_bpf, BPF_PROG_ATTACH, &attach, size_of_val(&attach)) })?;
+    Ok(())
+}
