@@ -1,6 +1,9 @@
 //! Answers questions from a snapshot or the history, in pages. The engine never hears of them.
 
-use sluice_model::{Answer, BlobId, HistoryFilter, Identity, Job, JobId, Query, Refusal, RefusalCode};
+use sluice_model::{
+    Answer, ArrayPart, ArrayTasks, BlobId, HistoryFilter, Identity, Job, JobId, JobView, MAX_TEXT_BYTES, Query,
+    Refusal, RefusalCode,
+};
 use sluice_scheduler::Scheduler;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -38,9 +41,9 @@ struct Pager<'a, T> {
 
 impl<T> Pager<'_, T> {
     /// Breaks once the caller has hung up.
-    fn push(&mut self, item: T, record: Option<usize>) -> ControlFlow<()> {
+    fn push(&mut self, item: T, bytes: usize) -> ControlFlow<()> {
         self.page.push(item);
-        self.bytes += record.unwrap_or(0);
+        self.bytes += bytes;
         if self.page.len() < PAGE_JOBS && self.bytes < PAGE_BYTES {
             return ControlFlow::Continue(());
         }
@@ -56,15 +59,30 @@ impl<T> Pager<'_, T> {
     }
 }
 
-/// Roughly, from the parts that have no small bound.
-fn size(job: &Job) -> usize {
+/// Roughly, from the parts that can be large.
+fn record_size(job: &Job) -> usize {
     let (launch, resources) = (&job.request.launch, &job.request.resources);
-    let named_nodes = resources.required_nodes.len() + resources.excluded_nodes.len();
+    let names = resources.required_nodes.len() + resources.excluded_nodes.len() + job.owner.groups.len();
     let cpus = job.allocation.as_ref().map_or(0, |given| given.tres.cpus as usize + 32 * given.nodes.len());
-    launch.submit_line.len()
+    // A record has about a dozen texts of up to this size, which leaves a full page within a message's 16 MiB.
+    MAX_TEXT_BYTES
+        + launch.submit_line.len()
         + launch.arguments.iter().map(|word| word.len() + 2).sum::<usize>()
-        + 16 * named_nodes
+        + 16 * (names + job.dependency.conditions.len())
         + 2 * cpus
+        + array_size(job.array.as_ref())
+}
+
+fn view_size(view: &JobView) -> usize {
+    let record = view.record.as_deref().map_or(0, record_size);
+    record + view.name.len() + view.node_list.len() + view.planned_nodes.len() + array_size(view.array.as_ref())
+}
+
+fn array_size(array: Option<&ArrayPart>) -> usize {
+    match array.map(|array| &array.tasks) {
+        Some(ArrayTasks::Folded(tasks)) => 16 * tasks.ranges().len(),
+        _ => 0,
+    }
 }
 
 struct Inquiry<'a> {
@@ -83,8 +101,8 @@ impl Inquiry<'_> {
                 let forecast = self.shared.forecast.load_full();
                 let mut pager = self.pager(|jobs| Answer::Jobs { jobs });
                 let _ = self.snapshot.job_views(&self.caller, &filter, with_records, &forecast)?.try_for_each(|view| {
-                    let record = view.record.as_deref().map(size);
-                    pager.push(view, record)
+                    let bytes = view_size(&view);
+                    pager.push(view, bytes)
                 });
                 Ok(pager.last_page())
             }
@@ -108,8 +126,8 @@ impl Inquiry<'_> {
         let mut pager = self.pager(|jobs| Answer::History { jobs });
         let reader = self.shared.readers.open().map_err(unreadable)?;
         let each = |job: Job| {
-            let record = size(&job);
-            pager.push(job, Some(record))
+            let bytes = record_size(&job);
+            pager.push(job, bytes)
         };
         reader.history(filter, each).map_err(unreadable)?;
         Ok(pager.last_page())
@@ -119,13 +137,12 @@ impl Inquiry<'_> {
         let reader = self.shared.readers.open().map_err(unreadable)?;
         let job = match self.snapshot.job(id) {
             Some(job) => job.clone(),
-            None => Arc::new(reader.latest(id).map_err(unreadable)?.pop().ok_or(RefusalCode::InvalidJobId)?),
+            None => Arc::new(reader.job(id).map_err(unreadable)?.ok_or(RefusalCode::InvalidJobId)?),
         };
-        let job = &*job;
-        if !self.snapshot.may_manage(&self.caller, job) {
+        if !self.snapshot.may_manage(&self.caller, &job) {
             return Err(RefusalCode::InvalidUser.because(format!("it is {}'s job", job.owner.user)));
         }
-        let text = reader.blob(blob(job)).map_err(unreadable)?;
+        let text = reader.blob(blob(&job)).map_err(unreadable)?;
         Ok(Answer::Text(text.ok_or(RefusalCode::InvalidJobId)?.into()))
     }
 }

@@ -105,6 +105,13 @@ impl Reader {
         run::read_all(&snapshot, run::find(&snapshot, &sql, [job_list(&[id.into()])])?)
     }
 
+    /// The latest attempt of the one record with this id.
+    pub fn job(&self, id: JobId) -> Result<Option<Job>> {
+        let sql =
+            "SELECT key FROM run WHERE key BETWEEN ?1 << 31 AND (?1 << 31) | 0x7fffffff ORDER BY key DESC LIMIT 1";
+        Ok(run::read_all(&self.connection, run::find(&self.connection, sql, [id.0])?)?.pop())
+    }
+
     /// Absent once it has been dropped.
     pub fn blob(&self, id: BlobId) -> Result<Option<Vec<u8>>> {
         blob::read(&self.connection, id)

@@ -132,7 +132,13 @@ fn a_failed_commit_leaves_nothing_behind() {
 fn a_former_leader_cannot_commit() {
     let (dir, mut store) = fresh();
     behind_the_back(&dir).execute_batch("UPDATE cluster SET epoch = epoch + 1").unwrap();
-    assert!(matches!(store.commit(&writes(&[pending(1, 10)]), &[]), Err(Error::Superseded(Epoch(1)))));
+    assert!(matches!(store.commit(&writes(&[pending(1, 10)]), &[]), Err(Error::Superseded(_))));
+}
+
+#[test]
+fn a_new_store_starts_after_the_epochs_of_a_wiped_one() {
+    let before = Timestamp::from(std::time::SystemTime::now());
+    assert!(fresh().1.epoch() >= Epoch(before.0.unsigned_abs()));
 }
 
 #[test]
@@ -208,6 +214,8 @@ fn history_finds_jobs_arrays_and_tasks_in_order() {
     let latest = |id| Vec::from_iter(store.readers().open().unwrap().latest(JobId(id)).unwrap().iter().map(Job::run));
     let run = |job, attempt| RunId { job: JobId(job), attempt: Attempt(attempt) };
     assert_eq!([latest(1), latest(2), latest(9)], [vec![run(1, 1)], vec![run(2, 0), run(4, 0), run(5, 0)], vec![]]);
+    let one = |id| store.readers().open().unwrap().job(JobId(id)).unwrap().map(|job| job.run());
+    assert_eq!([1, 2, 9].map(one), [Some(run(1, 1)), Some(run(2, 0)), None]);
 }
 
 #[test]

@@ -27,8 +27,9 @@ impl Store {
             connect(&claim.database).map_err(|cause| Error::Unreadable { path: claim.database.clone(), cause })?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         format::migrate(&transaction)?;
-        let epoch =
-            transaction.query_row("UPDATE cluster SET epoch = epoch + 1 RETURNING epoch", [], |row| row.get(0))?;
+        // Never behind the clock, so that nodes also accept a controller whose state was wiped.
+        let raise = "UPDATE cluster SET epoch = max(epoch + 1, unixepoch()) RETURNING epoch";
+        let epoch = transaction.query_row(raise, [], |row| row.get(0))?;
         transaction.commit()?;
         Ok(Store { connection, encoder: SparseEncoder::new()?, epoch: Epoch(epoch), claim })
     }

@@ -14,7 +14,7 @@ mod usage;
 mod values;
 mod window;
 
-use sluice_model::{JobState, Timestamp};
+use sluice_model::{JobState, Reason, Timestamp};
 use sluice_rpc::Client;
 use std::ffi::OsString;
 use std::io::Write;
@@ -46,7 +46,7 @@ fn word_list(request: &Request) -> Option<Vec<u8>> {
     } else if request.has(Key::HelpState) {
         Some(table::grid(JobState::iter().take_while(|&state| state < JobState::Requeued).map(Into::into), 4))
     } else {
-        request.has(Key::HelpReason).then(|| table::grid(run::reasons().map(Into::into), 2))
+        request.has(Key::HelpReason).then(|| table::grid(Reason::iter().map(Into::into), 2))
     }
 }
 

@@ -9,14 +9,8 @@ use std::fmt;
 pub const DEFAULT_QOS: &str = "normal";
 pub const NO_ASSOCIATION: &str = "0";
 
-/// The signals that Slurm's accounting makes up for ends that no signal caused.
+/// Slurm's accounting shows it as a signal of this number.
 const OUT_OF_MEMORY: Exit = Exit::Signal(Signal(125));
-const NOT_STARTED: Exit = Exit::Signal(Signal(53));
-
-pub fn reasons() -> impl Iterator<Item = Reason> {
-    use Reason::*;
-    [None, Priority, Dependency, Resources, JobHeldAdmin, BeginTime, JobHeldUser, JobArrayTaskLimit].into_iter()
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
@@ -113,15 +107,13 @@ fn script_exit(end: &ScriptEnd) -> Option<Exit> {
     match end.result {
         _ if end.oom_kills > 0 => Some(OUT_OF_MEMORY),
         ScriptResult::Exited(exit) => Some(exit),
-        ScriptResult::NotStarted(_) => Some(NOT_STARTED),
-        ScriptResult::NodeFault(_) | ScriptResult::Lost => None,
+        _ => end.result.signal().map(Exit::Signal),
     }
 }
 
 /// The script's, unless the scheduler ended the job.
 pub fn exit(job: &Job) -> Exit {
     match job.state {
-        JobState::Completed => Exit::Code(0),
         JobState::Failed | JobState::OutOfMemory => {
             job.script_end.as_ref().and_then(script_exit).unwrap_or(Exit::Code(1))
         }

@@ -52,7 +52,7 @@ pub fn unmeasured(row: &Row) -> Cell {
 }
 
 pub fn energy(row: &Row) -> Cell {
-    (row.step.is_some() || row.counted.is_empty()).then_some("0").into()
+    (row.step.is_some() || row.job.started.is_none()).then_some("0").into()
 }
 
 fn first_node<'a>(row: &Row<'a>) -> &'a str {

@@ -4,6 +4,7 @@ use sluice_model::text::date::{self, Lean};
 use sluice_model::text::memory::Unit;
 use sluice_model::{Gid, JobId, JobRef, JobState, Reason, TaskSet, TimeLimit, Timestamp, Uid};
 use std::ops::RangeInclusive;
+use strum::IntoEnumIterator;
 
 use super::run::{DEFAULT_QOS, Flag, StepId};
 use super::selection::Named;
@@ -105,7 +106,7 @@ pub fn qos(text: &str) -> Result<(), Failure> {
 }
 
 pub fn reason(text: &str) -> Result<Reason, Failure> {
-    let found = super::run::reasons().find(|&reason| text.eq_ignore_ascii_case(reason.into()));
+    let found = Reason::iter().find(|&reason| text.eq_ignore_ascii_case(reason.into()));
     found.ok_or_else(|| Failure::fatal(format_args!("unrecognized job reason value '{text}'")))
 }
 
