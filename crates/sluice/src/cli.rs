@@ -1,9 +1,9 @@
 //! sluice's own commands and their options.
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
 
-use crate::link;
+use crate::{daemon, link, up};
 
 /// A cluster workload manager that takes Slurm's place.
 #[derive(Parser)]
@@ -15,11 +15,40 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a whole cluster on this machine, with no configuration
+    Up {
+        /// Where jobs and history are kept [default: ~/.local/state/sluice, or /var/lib/sluice for root]
+        #[arg(long, value_name = "DIR")]
+        state: Option<PathBuf>,
+        /// Run this with sbatch and the others on its PATH, then stop and return its status
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+    /// Run a cluster's controller, from $SLURM_CONF or /etc/slurm/slurm.conf
+    Controller(DaemonOptions),
+    /// Run the daemon of a node or a login host, from $SLURM_CONF or /etc/slurm/slurm.conf
+    Node {
+        /// The node's name in slurm.conf [default: the one that has this host's name]
+        #[arg(long, short = 'N')]
+        name: Option<String>,
+        #[command(flatten)]
+        daemon: DaemonOptions,
+    },
     /// Put sbatch and the other commands into a folder, as links to this program
     Link {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+}
+
+#[derive(Args)]
+pub struct DaemonOptions {
+    /// Serve commands here instead of under /run/sluice; they then need SLUICE_SOCKET
+    #[arg(long, value_name = "PATH")]
+    pub socket: Option<PathBuf>,
+    /// The process id of the `sluice up` that started us. `--socket` is then the controller's.
+    #[arg(long, hide = true, requires = "socket")]
+    pub child_of: Option<i32>,
 }
 
 fn slurm_commands() -> String {
@@ -28,6 +57,9 @@ fn slurm_commands() -> String {
 
 pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     match Cli::parse_from(arguments).command {
+        Command::Up { state, command } => return up::run(state, &command),
+        Command::Controller(options) => daemon::controller(options)?,
+        Command::Node { name, daemon } => daemon::node(name, daemon)?,
         Command::Link { folder } => link::commands(&folder, &env::current_exe()?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,13 +1,18 @@
 //! The one program. The name that it is called by, or its first argument, picks the command.
 
 mod cli;
+mod daemon;
 mod link;
+mod up;
 
 use std::{env, ffi::OsStr, path::Path, process::ExitCode};
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().collect();
     let called = arguments.first().and_then(|path| Path::new(path).file_name());
+    if called == Some(OsStr::new(sluice_node::SUPERVISOR_NAME)) {
+        return sluice_node::supervise();
+    }
     // Slurm's commands come first, so that they pay for none of the set-up below.
     if let Some(name) = called.and_then(slurm_command) {
         return sluice_compat::run(name, arguments[1..].to_vec());

@@ -1,0 +1,52 @@
+//! `sluice controller` and `sluice node`: what a daemon needs before its own crate takes over.
+
+use anyhow::{Context, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::{prctl, signal::Signal};
+use sluice_model::config::{self, Config};
+use sluice_rpc::{CONTROLLER_SOCKET, NODE_SOCKET};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::DaemonOptions;
+
+pub fn controller(options: DaemonOptions) -> anyhow::Result<()> {
+    let config = prepare(&options)?;
+    let socket = options.socket.unwrap_or_else(|| CONTROLLER_SOCKET.into());
+    sluice_controller::run(config, sluice_controller::Options { socket, tcp: options.child_of.is_none() })
+}
+
+pub fn node(name: Option<String>, options: DaemonOptions) -> anyhow::Result<()> {
+    let config = prepare(&options)?;
+    let (socket, controller) = match options.child_of {
+        Some(_) => (None, options.socket),
+        None => (options.socket.or_else(|| Some(NODE_SOCKET.into())), None),
+    };
+    let options = sluice_node::Options { name, socket, controller, reload: true };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stop = async move {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        };
+        sluice_node::serve(config, options, stop).await
+    })
+}
+
+fn prepare(options: &DaemonOptions) -> anyhow::Result<Config> {
+    if let Some(parent) = options.child_of {
+        // A daemon loses nothing to SIGKILL, and is then surely gone when the next `sluice up` starts.
+        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        ensure!(nix::unistd::getppid().as_raw() == parent, "`sluice up` has already ended");
+    }
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("SLUICE_LOG", "info")).format_target(false).init();
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most, most).context("cannot raise the limit on open files")?;
+    let config = Config::load(config::default_path())?;
+    for warning in config.warnings() {
+        log::warn!("{warning}");
+    }
+    Ok(config)
+}
