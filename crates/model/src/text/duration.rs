@@ -20,6 +20,7 @@ pub fn parse_seconds(text: &str) -> Result<Seconds, DurationError> {
         (Some((days, clock)), 0..=2) if !days.contains(':') && !clock.contains('-') => &[DAY, 3600, 60, 1],
         _ => return Err(DurationError),
     };
+    let text = text.strip_suffix('-').unwrap_or(text);
     let add = |total: u64, (field, unit): (&str, &u64)| total.checked_add(whole_number(field)?.checked_mul(*unit)?);
     text.split(['-', ':']).zip(units).try_fold(0, add).map(Seconds).ok_or(DurationError)
 }

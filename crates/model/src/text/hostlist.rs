@@ -91,11 +91,17 @@ impl<'a> Pattern<'a> {
         self.groups.iter().map(|(_, runs)| total(runs)).fold(1, u64::saturating_mul)
     }
 
+    /// In Slurm's order: the last brackets count fastest, then the first, then those between.
     fn names(&self) -> Vec<String> {
         let mut names = vec![String::new()];
-        for (before, runs) in &self.groups {
+        for (index, (before, runs)) in self.groups.iter().enumerate() {
             let numbers = runs.iter().flat_map(|&run| (run.first..=run.last).map(move |number| run.pad(number)));
-            names = names.iter().cartesian_product(numbers).map(|(name, n)| format!("{name}{before}{n}")).collect();
+            let join = |name: &String, number: String| format!("{name}{before}{number}");
+            names = if index + 1 == self.groups.len() {
+                names.iter().cartesian_product(numbers).map(|(name, number)| join(name, number)).collect()
+            } else {
+                numbers.cartesian_product(&names).map(|(number, name)| join(name, number)).collect()
+            };
         }
         names.iter_mut().for_each(|name| name.push_str(self.tail));
         names
@@ -126,7 +132,7 @@ pub fn fold(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut groups: Vec<(String, Vec<Run>)> = Vec::new();
     for name in names {
         let name = name.as_ref();
-        let (prefix, digits) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let (prefix, digits) = split_number(name);
         let Some(number) = whole_number(digits).filter(|_| name.len() <= MAX_NAME_BYTES) else {
             groups.push((name.into(), Vec::new()));
             continue;
@@ -148,16 +154,30 @@ pub fn fold(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     groups.into_iter().map(write).join(",")
 }
 
-/// The cluster's order of nodes: by name, with numbers by value, so that `n2` comes before `n10`.
-pub fn compare(left: &str, right: &str) -> Ordering {
-    sort_key(left).cmp(sort_key(right)).then_with(|| left.cmp(right))
+/// As `scontrol show hostlistsorted` writes them: by what precedes the last number, its width, and its value.
+pub fn fold_sorted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    fold(names.into_iter().sorted_by(|left, right| {
+        let [left, right] = [left, right].map(|name| split_number(name.as_ref()));
+        compare(left.0, right.0).then_with(|| (left.1.len(), left.1).cmp(&(right.1.len(), right.1)))
+    }))
 }
 
-/// Each stretch of text with the number after it, which sorts by its length and then by its digits.
-fn sort_key(mut name: &str) -> impl Iterator<Item = (&str, usize, &str)> {
+/// Splits before the trailing digits.
+fn split_number(name: &str) -> (&str, &str) {
+    name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len())
+}
+
+/// The cluster's order of nodes: by name, with numbers by value, so that `n2` comes before `n10`.
+pub fn compare(left: &str, right: &str) -> Ordering {
+    sort_key(left).cmp(sort_key(right))
+}
+
+/// Each character or number in turn. Padded numbers come before the others, in the order of their digits.
+fn sort_key(mut name: &str) -> impl Iterator<Item = (char, usize, &str)> {
     std::iter::from_fn(move || {
-        let (text, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-        let (digits, rest) = split_digits(rest);
-        (!std::mem::replace(&mut name, rest).is_empty()).then_some((text, digits.len(), digits))
+        let first = name.chars().next()?;
+        let (digits, _) = split_digits(name);
+        name = &name[digits.len().max(first.len_utf8())..];
+        Some(if matches!(first, '1'..='9') { ('1', digits.len(), digits) } else { (first, 0, digits) })
     })
 }

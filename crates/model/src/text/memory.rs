@@ -42,7 +42,7 @@ pub enum Units {
 
 /// Megabytes unless a unit follows. A part of a megabyte counts as a whole one.
 pub fn parse(text: &str) -> Result<Mib, MemoryError> {
-    let (whole, rest) = split_digits(text);
+    let (whole, rest) = split_digits(text.strip_prefix('+').unwrap_or(text));
     let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
     let unit = match suffix.to_ascii_uppercase().as_str() {
         "" | "M" | "MB" => Unit::M,

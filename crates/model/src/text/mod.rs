@@ -6,6 +6,8 @@ pub mod gres;
 pub mod hostlist;
 pub mod memory;
 pub mod pattern;
+#[cfg(test)]
+pub(crate) mod tests;
 pub mod tres;
 
 /// Digits alone: `str::parse` also takes a sign.

@@ -1,6 +1,8 @@
 //! Points in time, as users type them and as commands print them.
 
 mod read;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::LazyLock;

@@ -93,7 +93,9 @@ impl Reader<'_> {
         } else {
             match split_digits(self.rest) {
                 (digits, after) if digits.len() <= 2 && after.starts_with(':') => self.time = Some(self.clock()?),
-                (digits, after) if digits.len() == 4 && after.starts_with('-') => self.day = Some(self.iso_day()?),
+                _ if matches!(self.rest.as_bytes(), [_, _, _, _, b'-', _, _, b'-', ..]) => {
+                    self.day = Some(self.iso_day()?)
+                }
                 _ => self.day = Some(self.american_day()?),
             }
         }
@@ -103,18 +105,23 @@ impl Reader<'_> {
     /// What follows `now`, in seconds.
     fn offset(&mut self) -> Option<i64> {
         self.rest = self.rest.trim_start();
-        let Some((_, sign)) = [("+", 1), ("-", -1)].into_iter().find(|(sign, _)| self.word(sign)) else {
+        let Some(unsigned) = self.rest.strip_prefix(['+', '-']) else {
             return self.rest.is_empty().then_some(0);
         };
-        self.rest = self.rest.trim_start();
-        let count: i64 = self.number(1..=12, 0..=i64::MAX)?;
-        self.rest = self.rest.trim_start();
+        let sign = if self.rest.starts_with('-') { -1 } else { 1 };
+        let (digits, after) = split_digits(unsigned.trim_start());
+        let count: i64 = digits.parse().ok()?;
+        let last_digit = &self.rest[self.rest.len() - after.len() - 1..];
+        self.rest = after.trim_start();
         if self.rest.is_empty() {
             return Some(sign * count);
         }
-        let (_, seconds) = UNITS.into_iter().find(|(unit, _)| self.word(unit))?;
+        let Some((_, seconds)) = UNITS.into_iter().find(|(unit, _)| self.word(unit)) else {
+            self.rest = last_digit;
+            return None;
+        };
         self.word("s");
-        Some(sign * count * seconds)
+        count.checked_mul(sign * seconds)
     }
 
     fn clock(&mut self) -> Option<Time> {
@@ -123,16 +130,13 @@ impl Reader<'_> {
         let minute = self.number(2..=2, 0..=59)?;
         let second = if self.word(":") { self.number(2..=2, 0..=59)? } else { 0 };
         self.rest = self.rest.trim_start();
-        let hour = match [("am", 0), ("pm", 12)].into_iter().find(|(half, _)| self.word(half)) {
-            Some((_, start)) if hour <= 12 => hour % 12 + start,
-            Some(_) => return None,
-            None => hour,
-        };
+        let half = [("am", 0), ("pm", 12)].into_iter().find(|(half, _)| hour <= 12 && self.word(half));
+        let hour = half.map_or(hour, |(_, start)| hour % 12 + start);
         Time::new(hour, minute, second, 0).ok()
     }
 
     fn iso_day(&mut self) -> Option<Day> {
-        let year = self.number(4..=4, 1970..=9998)?;
+        let year = self.number(4..=4, 1900..=9998)?;
         self.word("-").then_some(())?;
         let month = self.number(1..=2, 1..=12)?;
         self.word("-").then_some(())?;
@@ -160,8 +164,9 @@ impl Reader<'_> {
         T: std::str::FromStr + PartialOrd,
     {
         let (number, rest) = self.rest.split_at(split_digits(self.rest).0.len().min(*digits.end()));
+        let value = number.parse().ok().filter(|value| values.contains(value))?;
         self.rest = rest;
-        number.parse().ok().filter(|value| digits.contains(&number.len()) && values.contains(value))
+        digits.contains(&number.len()).then_some(value)
     }
 
     fn local(&self, time: Timestamp) -> Option<DateTime> {
