@@ -34,6 +34,8 @@ enum Command {
         #[command(flatten)]
         daemon: DaemonOptions,
     },
+    /// Report every problem in slurm.conf, gres.conf and cgroup.conf, and what becomes of each key
+    Check(crate::check::Arguments),
     /// Put sbatch and the other commands into a folder, as links to this program
     Link {
         #[arg(value_name = "DIR")]
@@ -60,6 +62,7 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::Up { state, command } => return up::run(state, &command),
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,
+        Command::Check(arguments) => return crate::check::run(arguments),
         Command::Link { folder } => link::commands(&folder, &env::current_exe()?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,5 +1,6 @@
 //! The one program. The name that it is called by, or its first argument, picks the command.
 
+mod check;
 mod cli;
 mod daemon;
 mod link;

@@ -9,6 +9,8 @@ mod node;
 mod partition;
 mod read;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use cluster::*;

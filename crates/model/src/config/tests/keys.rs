@@ -1,0 +1,105 @@
+//! The keys of the whole cluster, and `scontrol show config`.
+
+use super::{config, errors, load, warnings};
+use crate::config::{ControllerHost, Granule};
+use crate::{Memory, Mib};
+
+#[test]
+fn an_old_file_starts() {
+    let old = config(
+        "ControlMachine=head ControlAddr=10.0.0.1\nFastSchedule=2\nCryptoType=crypto/munge\nSelectType=select/cons_res\n\
+         SelectTypeParameters=CR_CPU\nAccountingStoreJobComment=YES\nWaittime=0\nSwitchType=switch/none\n\
+         JobCompType=jobcomp/none\nTaskPlugin=task/none\nMpiDefault=none\nInactiveLimit=0\nProlog=\nClusterName=Old",
+    );
+    assert_eq!(old.warnings(), []);
+    assert_eq!(old.controllers, [ControllerHost { name: "head".into(), address: "10.0.0.1".into() }]);
+    assert!(old.health.trust_configuration && old.store_flags.comment);
+    assert_eq!(old.cluster_name, "old");
+}
+
+#[test]
+fn what_would_change_limits_or_isolation_is_refused() {
+    for line in
+        ["AccountingStorageEnforce=limits", "PrivateData=jobs", "Prolog=/p", "SchedulerParameters=max_array_tasks=5"]
+    {
+        assert!(errors(line).starts_with(&format!("slurm.conf:1: {line}: unsupported: ")), "{line}");
+    }
+}
+
+#[test]
+fn what_leaves_the_result_right_is_a_warning() {
+    let expected = [
+        "slurm.conf:2: PriorityWeightAge=10: unsupported: within a partition tier, jobs go in order of submission",
+        "slurm.conf:3: SchedulerParameters=bf_typo=1: Slurm 24.11 has no such option, so it has no effect",
+    ];
+    assert_eq!(
+        warnings("PriorityType=priority/multifactor\nPriorityWeightAge=10\nSchedulerParameters=defer,bf_typo=1"),
+        expected
+    );
+}
+
+#[test]
+fn selection_follows_both_of_its_keys() {
+    for (text, granule, memory) in [
+        ("", Granule::Core, true),
+        ("SelectTypeParameters=cr_core", Granule::Core, false),
+        ("SelectTypeParameters=CR_LLN,CR_Socket_Memory", Granule::Socket, true),
+        ("SelectType=select/linear", Granule::Node, false),
+        ("SelectTypeParameters=CR_Memory\nSelectType=select/linear", Granule::Node, true),
+    ] {
+        let selection = config(text).selection;
+        assert_eq!((selection.granule, selection.memory), (granule, memory), "{text}");
+    }
+    assert!(errors("SelectTypeParameters=CR_CPU,CR_Core").ends_with("choose one of CR_CPU, CR_Core and CR_Socket"));
+}
+
+#[test]
+fn lists_and_amounts_are_typed() {
+    let config = config("RequeueExit=1-3,7 DefMemPerCPU=2G MaxMemPerNode=0 PropagateResourceLimits=core,NOFILE");
+    assert_eq!(config.jobs.requeue_exit, [1, 2, 3, 7]);
+    assert_eq!((config.jobs.default_memory, config.jobs.max_memory), (Some(Memory::PerCpu(Mib(2048))), None));
+    assert_eq!(config.launch.propagate_limits, ["CORE", "NOFILE"]);
+}
+
+#[test]
+fn cgroups_confine_only_with_their_task_plugin() {
+    let cgroup_conf = ("cgroup.conf", "ConstrainRAMSpace=yes\nAllowedSwapSpace=12.5");
+    let (config, problems) = load(&[("slurm.conf", "TaskPlugin=task/affinity,task/cgroup"), cgroup_conf]);
+    assert!(problems.is_empty() && config.cgroup.constrain_ram && config.launch.bind_cpus);
+    assert_eq!(config.cgroup.allowed_swap_percent, 12.5);
+
+    let (config, problems) = load(&[("slurm.conf", ""), cgroup_conf]);
+    assert!(!config.cgroup.constrain_ram);
+    let why = "no effect, since TaskPlugin in slurm.conf lacks task/cgroup";
+    assert_eq!(problems, [format!("warning: cgroup.conf:1: ConstrainRAMSpace=yes: {why}")]);
+}
+
+#[test]
+fn settings_are_worded_as_slurm_words_them() {
+    let config = config(
+        "DefMemPerGPU=100 DefCpuPerGPU=2 MaxMemPerCPU=3000 OverTimeLimit=UNLIMITED EnforcePartLimits=yes KillWait=7\n\
+         SelectTypeParameters=cr_lln,cr_core_memory,cr_one_task_per_core SlurmdDebug=5 MpiDefault=none Waittime=3\n\
+         SlurmctldHost=head(10.0.0.1) AccountingStorageTRES=gres/gpu",
+    );
+    let shown: Vec<_> =
+        config.settings().into_iter().map(|setting| format!("{}={}", setting.key, setting.value)).collect();
+    let mut rest = shown.iter();
+    for expected in [
+        "AccountingStorageTRES=cpu,mem,energy,node,billing,fs/disk,vmem,pages,gres/gpu,gres/gpumem,gres/gpuutil",
+        "DefMemPerNode=UNLIMITED",
+        "EnforcePartLimits=ANY",
+        "JobDefaults=DefCpuPerGPU=2,DefMemPerGPU=100",
+        "KillWait=7 sec",
+        "MaxMemPerCPU=3000",
+        "MessageTimeout=10 sec",
+        "MpiDefault=(null)",
+        "OverTimeLimit=UNLIMITED",
+        "SelectTypeParameters=CR_CORE_MEMORY,CR_ONE_TASK_PER_CORE,CR_LLN",
+        "SlurmctldHost[0]=head(10.0.0.1)",
+        "SlurmdDebug=debug",
+        "WaitTime=3 sec",
+        "AllowedRAMSpace=100.0%",
+    ] {
+        assert!(rest.any(|line| line == expected), "{expected} is missing or out of order");
+    }
+}
