@@ -1,10 +1,12 @@
 //! This host as the node that the configuration describes.
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use crate::cgroup::Tree;
-use crate::host::{self, Topology};
+use crate::host::{self, Gpu, Topology};
 use crate::plan::gres;
 use sluice_model::config::{CgroupConfig, Config};
 use sluice_model::{GPU, Gres, NodeConfig, NodeFacts, NodeGres, Timestamp};
@@ -13,6 +15,7 @@ pub struct Site {
     pub config: Config,
     pub node: NodeConfig,
     pub topology: Topology,
+    pub gpus: Vec<Gpu>,
     pub cgroups: Tree,
     pub boot_id: String,
     spool_identity: String,
@@ -21,9 +24,10 @@ pub struct Site {
 impl Site {
     pub fn new(config: Config, mut node: NodeConfig, spool_identity: &str) -> Result<Site> {
         let (topology, boot_id) = (Topology::read()?, host::boot_id()?);
-        find_gpu_files(&mut node);
+        let gpus = if node.gres.iter().any(|gres| gres.name == GPU) { host::nvidia_gpus() } else { Vec::new() };
+        find_gpu_files(&mut node, &gpus);
         let cgroups = Tree::plant(&format!("sluice-{spool_identity}"), &config.cgroup)?;
-        Ok(Site { config, node, topology, cgroups, boot_id, spool_identity: spool_identity.into() })
+        Ok(Site { config, node, topology, gpus, cgroups, boot_id, spool_identity: spool_identity.into() })
     }
 
     /// Fails if any confinement that the configuration asks for cannot be had.
@@ -78,23 +82,17 @@ pub fn spool_path(config: &Config, node: &NodeConfig) -> PathBuf {
 }
 
 /// GPUs that `gres.conf` gives no files are those of the driver whose model's name contains their type.
-fn find_gpu_files(node: &mut NodeConfig) {
-    let mut wanting: Vec<_> = node.gres.iter_mut().filter(|gres| gres.name == GPU && gres.files.is_empty()).collect();
-    if wanting.is_empty() {
-        return;
-    }
-    let mut found = host::nvidia_gpus();
+fn find_gpu_files(node: &mut NodeConfig, gpus: &[Gpu]) {
+    let named = |gpu: &&Gpu| node.gres.iter().any(|gres| gres.files.contains(&gpu.file));
+    let mut free: Vec<_> = gpus.iter().filter(|gpu| !named(gpu)).collect();
+    let wanting = node.gres.iter_mut().filter(|gres| gres.name == GPU && gres.files.is_empty() && !gpus.is_empty());
     // The longest type first, so that `a100` has taken its own before `a10` looks.
-    wanting.sort_by_key(|entry| std::cmp::Reverse(entry.kind.as_ref().map(String::len)));
-    for entry in wanting {
+    for entry in wanting.sorted_by_key(|entry| Reverse(entry.kind.as_ref().map(String::len))) {
         let kind = entry.kind.as_deref().unwrap_or_default().to_lowercase();
-        for model in found.iter_mut().filter(|model| model.kind.as_ref().is_some_and(|name| name.contains(&kind))) {
-            let taken = model.files.len().min(entry.count as usize - entry.files.len());
-            entry.files.extend(model.files.drain(..taken));
-        }
-        // Report what is there, unless there is no driver to ask.
-        if !found.is_empty() {
-            entry.count = entry.files.len() as u64;
+        let taken = free.extract_if(.., |gpu| gpu.kind.contains(&kind)).take(entry.count as usize);
+        entry.files = taken.map(|gpu| gpu.file.clone()).collect();
+        if entry.files.is_empty() {
+            entry.count = 0;
         }
     }
 }
@@ -163,4 +161,38 @@ pub fn relax(config: &mut Config) -> Vec<String> {
         }
     };
     failed.unwrap_or_else(|error| everything(error).into()).into_iter().filter_map(give_up).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_type_takes_its_own_model_and_a_missing_one_counts_none() {
+        let gres = |kind: &str| NodeGres { name: GPU.into(), kind: Some(kind.into()), count: 1, ..NodeGres::default() };
+        let mut node = NodeConfig { gres: ["a10", "A100", "h100"].map(gres).into(), ..NodeConfig::default() };
+        let gpu = |(kind, file): (&str, &str)| Gpu { kind: kind.into(), file: file.into() };
+        find_gpu_files(&mut node, &[("nvidia_a100", "/dev/null"), ("nvidia_a10", "/dev/zero")].map(gpu));
+        assert_eq!(
+            node.gres.iter().map(|gres| gres.files.iter().join(",")).collect_vec(),
+            ["/dev/zero", "/dev/null", ""]
+        );
+        assert_eq!(node.gres.iter().map(|gres| present(gres).count).collect_vec(), [1, 1, 0]);
+    }
+
+    #[test]
+    fn a_device_whose_file_is_missing_is_not_reported() {
+        let files = vec!["/dev/null".into(), "/dev/zero,/no/such/device".into()];
+        assert_eq!(present(&NodeGres { count: 3, files, ..NodeGres::default() }).count, 1);
+    }
+
+    #[test]
+    fn what_cannot_be_enforced_is_refused_until_it_is_given_up() {
+        let mut config = Config::default();
+        config.cgroup = CgroupConfig { mountpoint: "/no/cgroups".into(), constrain_ram: true, ..config.cgroup };
+        let check = |config: &Config| Site::new(config.clone(), NodeConfig::default(), "test").unwrap().check();
+        assert!(check(&config).unwrap_err().to_string().starts_with("cgroup.conf asks for ConstrainRAMSpace"));
+        assert!(matches!(&relax(&mut config)[..], [only] if only.starts_with("memory limits are not enforced")));
+        check(&config).unwrap();
+    }
 }

@@ -1,5 +1,6 @@
 //! NVIDIA GPUs, as the driver's management library lists them. It is loaded at run time.
 
+use bstr::BString;
 use itertools::Itertools;
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
@@ -7,8 +8,14 @@ use std::ffi::OsStr;
 
 use sluice_model::{GPU, GresFlag, NodeGres};
 
-/// One entry for each model. Empty on a machine without the driver.
-pub fn nvidia_gpus() -> Vec<NodeGres> {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gpu {
+    pub kind: String,
+    pub file: BString,
+}
+
+/// In the driver's order, which is that of the PCI bus. Empty on a machine without the driver.
+pub fn nvidia_gpus() -> Vec<Gpu> {
     match listed_by("libnvidia-ml.so.1".as_ref()) {
         Ok(gpus) => gpus,
         Err(NvmlError::LibloadingError(_)) => Vec::new(),
@@ -19,24 +26,32 @@ pub fn nvidia_gpus() -> Vec<NodeGres> {
     }
 }
 
-fn listed_by(library: &OsStr) -> Result<Vec<NodeGres>, NvmlError> {
+fn listed_by(library: &OsStr) -> Result<Vec<Gpu>, NvmlError> {
     let nvml = Nvml::builder().lib_path(library).init()?;
-    let mut models: Vec<NodeGres> = Vec::new();
-    for index in 0..nvml.device_count()? {
-        let gpu = match nvml.device_by_index(index) {
-            // Hidden from us by a cgroup.
-            Err(NvmlError::NoPermission) => continue,
-            gpu => gpu?,
-        };
-        let kind = Some(kind_of(&gpu.name()?));
-        let position = models.iter().position(|model| model.kind == kind).unwrap_or_else(|| {
-            models.push(NodeGres { name: GPU.into(), kind, flags: vec![GresFlag::NvidiaEnv], ..NodeGres::default() });
-            models.len() - 1
-        });
-        models[position].count += 1;
-        models[position].files.push(format!("/dev/nvidia{}", gpu.minor_number()?).into());
-    }
-    Ok(models)
+    let devices = (0..nvml.device_count()?).map(|index| nvml.device_by_index(index));
+    // A cgroup may be hiding some from us.
+    let visible = devices.filter(|device| !matches!(device, Err(NvmlError::NoPermission)));
+    visible
+        .map(|device| {
+            let device = device?;
+            Ok(Gpu { kind: kind_of(&device.name()?), file: format!("/dev/nvidia{}", device.minor_number()?).into() })
+        })
+        .collect()
+}
+
+/// One entry for each model.
+pub fn as_gres(gpus: &[Gpu]) -> Vec<NodeGres> {
+    let of_kind = |kind: &String| {
+        let files = gpus.iter().filter(|gpu| gpu.kind == *kind).map(|gpu| gpu.file.clone()).collect_vec();
+        NodeGres {
+            name: GPU.into(),
+            kind: Some(kind.clone()),
+            count: files.len() as u64,
+            files,
+            flags: vec![GresFlag::NvidiaEnv],
+        }
+    };
+    gpus.iter().map(|gpu| &gpu.kind).unique().map(of_kind).collect()
 }
 
 /// `NVIDIA A100-SXM4-80GB` becomes `nvidia_a100-sxm4-80gb`, the type that Slurm's `AutoDetect` gives it.
@@ -68,7 +83,7 @@ mod tests {
         std::fs::write(&source, STAND_IN).unwrap();
         let mut compiler = std::process::Command::new("cc");
         assert!(compiler.args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status().unwrap().success());
-        let found = listed_by(library.as_os_str()).unwrap();
+        let found = as_gres(&listed_by(library.as_os_str()).unwrap());
         let found = found
             .iter()
             .map(|gpu| format!("{} {} {}", gpu.kind.as_ref().unwrap(), gpu.count, gpu.files.iter().join(",")));

@@ -3,7 +3,7 @@
 mod gpus;
 mod topology;
 
-pub use gpus::nvidia_gpus;
+pub use gpus::{Gpu, nvidia_gpus};
 pub use topology::Topology;
 
 use anyhow::{Context, Result};
@@ -27,8 +27,9 @@ pub fn detect() -> Result<NodeConfig> {
         cores_per_socket,
         threads_per_core,
         memory: memory(),
+        tmp_disk: disk_size(Path::new("/tmp")),
         weight: 1,
-        gres: nvidia_gpus(),
+        gres: gpus::as_gres(&nvidia_gpus()),
         ..NodeConfig::default()
     })
 }

@@ -2,12 +2,14 @@
 
 use bstr::{BString, ByteSlice};
 use itertools::Itertools;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::environment::{Environment, set, unset};
 use crate::cgroup::Device;
+use crate::host::Gpu;
 use sluice_model::{GPU, GresFlag, NodeConfig, NodeShare};
 
 const VENDOR_VARIABLES: [(GresFlag, &str); 4] = [
@@ -26,24 +28,36 @@ fn granted(share: &NodeShare, name: &str) -> Vec<u32> {
     share.gres.iter().filter(|grant| grant.name == name).flat_map(|grant| &grant.indices).copied().sorted().collect()
 }
 
+/// The node's devices of one name, each with the index that grants know it by.
+fn numbered<'a>(node: &'a NodeConfig, name: &str) -> Vec<(u32, &'a BString)> {
+    let (mut devices, mut first) = (Vec::new(), 0u32);
+    for entry in node.gres.iter().filter(|gres| gres.name == name) {
+        devices.extend((first..u32::MAX).zip(&entry.files));
+        first = first.saturating_add(entry.count.try_into().unwrap_or(u32::MAX));
+    }
+    devices
+}
+
 /// The node's devices that are not this job's. One that is part of several resources needs only one of them.
 pub(super) fn denied(node: &NodeConfig, share: &NodeShare) -> Vec<Device> {
     let (mut ours, mut others) = (Vec::new(), Vec::new());
     for name in node.gres.iter().map(|gres| &gres.name).unique() {
-        let (indices, mut first) = (granted(share, name), 0u64);
-        for entry in node.gres.iter().filter(|gres| gres.name == *name) {
-            for (index, device) in (first..).zip(&entry.files) {
-                let is_ours = indices.iter().any(|&granted| u64::from(granted) == index);
-                if is_ours { &mut ours } else { &mut others }.extend(paths(device).filter_map(Device::at));
-            }
-            first = first.saturating_add(entry.count);
+        let indices = granted(share, name);
+        for (index, device) in numbered(node, name) {
+            if indices.contains(&index) { &mut ours } else { &mut others }.extend(paths(device).filter_map(Device::at));
         }
     }
     others.into_iter().filter(|device| !ours.contains(device)).unique().collect()
 }
 
-/// A job that sees only its own GPUs numbers them from 0.
-pub(super) fn describe_gpus(environment: &mut Environment, node: &NodeConfig, share: &NodeShare, confined: bool) {
+/// The GPUs that a job's programs will find, and so count from 0.
+pub(super) enum InSight<'a> {
+    Own,
+    /// With NVIDIA's list of them, if there is one.
+    All(&'a [Gpu]),
+}
+
+pub(super) fn describe_gpus(environment: &mut Environment, node: &NodeConfig, share: &NodeShare, in_sight: InSight) {
     unset(environment, "SLURM_JOB_GPUS");
     unset(environment, "SLURM_GPUS_ON_NODE");
     let count: u64 = share.gres.iter().filter(|grant| grant.name == GPU).map(|grant| grant.count).sum();
@@ -51,13 +65,23 @@ pub(super) fn describe_gpus(environment: &mut Environment, node: &NodeConfig, sh
         set(environment, "SLURM_GPUS_ON_NODE", count);
     }
     let indices = granted(share, GPU);
-    if !indices.is_empty() {
-        set(environment, "SLURM_JOB_GPUS", indices.iter().join(","));
+    if indices.is_empty() {
+        return vendor_variables(node).into_iter().for_each(|name| unset(environment, name));
     }
-    let visible = if confined { (0..indices.len()).join(",") } else { indices.iter().join(",") };
-    for name in vendor_variables(node) {
-        if indices.is_empty() { unset(environment, name) } else { set(environment, name, &visible) }
-    }
+    set(environment, "SLURM_JOB_GPUS", indices.iter().join(","));
+    let visible = match in_sight {
+        InSight::Own => (0..indices.len()).join(","),
+        InSight::All(gpus) => {
+            // Left to itself, CUDA counts the fastest model first.
+            if !gpus.iter().map(|gpu| &gpu.kind).all_equal() {
+                set(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+            }
+            let files: BTreeMap<_, _> = numbered(node, GPU).into_iter().collect();
+            let by_driver = |index| gpus.iter().position(|gpu| files.get(index) == Some(&&gpu.file));
+            indices.iter().map(|index| by_driver(index).unwrap_or(*index as usize)).join(",")
+        }
+    };
+    vendor_variables(node).into_iter().for_each(|name| set(environment, name, &visible));
 }
 
 /// Those that `gres.conf` names, or all if it names none.
@@ -92,9 +116,9 @@ mod tests {
         NodeShare { gres: vec![grant], ..NodeShare::default() }
     }
 
-    fn variables(flags: &[GresFlag], indices: &[u32], confined: bool) -> String {
+    fn variables(flags: &[GresFlag], indices: &[u32], in_sight: InSight) -> String {
         let mut environment = Environment::from([("CUDA_VISIBLE_DEVICES".into(), "stale".into())]);
-        describe_gpus(&mut environment, &node(flags), &share(indices), confined);
+        describe_gpus(&mut environment, &node(flags), &share(indices), in_sight);
         environment.iter().map(|(name, value)| format!("{name}={value}")).join(" ")
     }
 
@@ -105,14 +129,25 @@ mod tests {
     }
 
     #[test]
+    fn among_mixed_models_a_gpu_goes_by_the_drivers_number() {
+        let gpus = [("t4", "/dev/other"), ("a100", "/dev/null")]
+            .map(|(kind, file)| Gpu { kind: kind.into(), file: file.into() });
+        let found = variables(&[GresFlag::NvidiaEnv], &[0], InSight::All(&gpus));
+        assert_eq!(found, "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=1 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=0");
+    }
+
+    #[test]
     fn gpus_are_renumbered_only_where_the_others_are_hidden() {
         let nvidia = [GresFlag::NvidiaEnv];
         assert_eq!(
-            variables(&nvidia, &[2, 1], true),
+            variables(&nvidia, &[2, 1], InSight::Own),
             "CUDA_VISIBLE_DEVICES=0,1 SLURM_GPUS_ON_NODE=2 SLURM_JOB_GPUS=1,2"
         );
-        assert_eq!(variables(&nvidia, &[2], false), "CUDA_VISIBLE_DEVICES=2 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=2");
-        assert_eq!(variables(&[], &[], true), "");
-        assert_eq!(variables(&[GresFlag::NoGpuEnv], &[], true), "CUDA_VISIBLE_DEVICES=stale");
+        assert_eq!(
+            variables(&nvidia, &[2], InSight::All(&[])),
+            "CUDA_VISIBLE_DEVICES=2 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=2"
+        );
+        assert_eq!(variables(&[], &[], InSight::Own), "");
+        assert_eq!(variables(&[GresFlag::NoGpuEnv], &[], InSight::Own), "CUDA_VISIBLE_DEVICES=stale");
     }
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::cgroup::{Cgroup, Limits, MemoryLimit};
 use crate::site::Site;
 use crate::spool;
+use gres::InSight;
 use sluice_model::config::LaunchPolicy;
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::{Gid, Job, JobId, LaunchRequest, Mib, NodeShare, ProcessLimit, Seconds, Uid};
@@ -73,7 +74,8 @@ impl Plan {
         let path = |stream| pattern::path(job, stream, Expansion::OnHost(host));
         let mut environment = environment::parse(submitted_environment);
         environment::describe_job(&mut environment, config, job, allocation, &node.name);
-        gres::describe_gpus(&mut environment, node, share, config.cgroup.constrain_devices);
+        let in_sight = if config.cgroup.constrain_devices { InSight::Own } else { InSight::All(&site.gpus) };
+        gres::describe_gpus(&mut environment, node, share, in_sight);
         Ok(Plan {
             job: job.id,
             node: node.name.clone(),

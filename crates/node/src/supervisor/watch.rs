@@ -34,6 +34,7 @@ struct Watch<'a> {
     /// The cause that the log names already.
     announced: Option<Termination>,
     terminating: bool,
+    suspended: bool,
     kill_at: Option<Instant>,
     freeze_at: Option<Instant>,
 }
@@ -62,6 +63,7 @@ pub fn see_through(
         log,
         announced: None,
         terminating: false,
+        suspended: false,
         kill_at: None,
         freeze_at: None,
     };
@@ -112,6 +114,7 @@ impl Watch<'_> {
             _ if self.terminating => {}
             Instruction::Terminate(cause) => self.terminate(cause),
             Instruction::Suspend => {
+                self.suspended = true;
                 self.confinement.signal(self.script, libc::SIGTSTP);
                 self.freeze_at.get_or_insert(Instant::now() + SUSPEND_GRACE);
             }
@@ -132,13 +135,18 @@ impl Watch<'_> {
     }
 
     fn resume(&mut self) {
-        self.freeze_at = None;
+        (self.suspended, self.freeze_at) = (false, None);
         self.confinement.set_frozen(self.script, false);
         self.confinement.signal(self.script, libc::SIGCONT);
     }
 
     fn terminate(&mut self, cause: Termination) {
         self.terminating = true;
+        if self.suspended {
+            // Its CPUs may be another job's by now, so it gets no time to tidy up.
+            (self.kill_at, self.freeze_at) = (Some(Instant::now()), None);
+            return;
+        }
         self.announce(cause);
         self.resume();
         match self.plan.signal_children {
