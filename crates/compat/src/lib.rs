@@ -5,6 +5,7 @@ pub mod console;
 pub mod failure;
 pub mod options;
 mod sacct;
+mod scontrol;
 pub mod signals;
 pub mod users;
 
@@ -25,7 +26,7 @@ const ENTRIES: &[(&str, Command)] = &[
     // sbatch
 
     // scontrol
-
+    ("scontrol", scontrol::run),
     // sinfo and squeue
 ];
 

@@ -1,0 +1,274 @@
+//! `create` and `update ReservationName=...`.
+
+use sluice_model::text::hostlist;
+use sluice_model::{Change, ListEdit, RefusalCode, ReservationChange, ReservationFlag, TimeLimit};
+use sluice_rpc::ClientError;
+use std::{fmt::Display, io::Write};
+
+use super::word::{self, Assignment, Keyword, comma_list};
+use super::{Outcome, Session, UPDATE_ERROR, unsupported};
+use crate::failure::Failure;
+
+const CREATE_ERROR: &str = "Error creating the reservation";
+const WHOLE_NODES: &str = "a reservation holds whole nodes and nothing else";
+const ONCE: &str = "a reservation does not repeat or move";
+
+#[derive(Clone, Copy)]
+enum Key {
+    Name,
+    Text(fn(String) -> ReservationChange),
+    List(fn(ListEdit, Vec<String>) -> ReservationChange),
+    Start,
+    End,
+    Duration,
+    Flags,
+    Nodes,
+    NodeCount,
+    Tres,
+    Unsupported(&'static str),
+}
+
+const KEYS: &[Keyword<Key>] = &[
+    ("ReservationName", 1, Key::Name),
+    ("Accounts", 1, Key::List(|edit, names| ReservationChange::Accounts { edit, names })),
+    ("Groups", 1, Key::List(|edit, names| ReservationChange::Groups { edit, names })),
+    ("Users", 1, Key::List(|edit, names| ReservationChange::Users { edit, names })),
+    ("Comment", 3, Key::Text(ReservationChange::Comment)),
+    ("Features", 2, Key::Text(ReservationChange::Features)),
+    ("PartitionName", 1, Key::Text(ReservationChange::Partition)),
+    ("StartTime", 2, Key::Start),
+    ("EndTime", 1, Key::End),
+    ("Duration", 1, Key::Duration),
+    ("Flags", 2, Key::Flags),
+    ("Nodes", 5, Key::Nodes),
+    ("NodeCnt", 5, Key::NodeCount),
+    ("NodeCount", 5, Key::NodeCount),
+    ("TRES", 1, Key::Tres),
+    ("TRESPerNode", 5, Key::Unsupported(WHOLE_NODES)),
+    ("BurstBuffer", 2, Key::Unsupported(WHOLE_NODES)),
+    ("CoreCnt", 5, Key::Unsupported(WHOLE_NODES)),
+    ("CoreCount", 5, Key::Unsupported(WHOLE_NODES)),
+    ("CPUCnt", 5, Key::Unsupported(WHOLE_NODES)),
+    ("Licenses", 1, Key::Unsupported(WHOLE_NODES)),
+    ("MaxStartDelay", 2, Key::Unsupported("other jobs never run into a reservation")),
+    ("Skip", 2, Key::Unsupported(ONCE)),
+];
+
+/// Each flag, or why there is none such.
+const FLAGS: &[Keyword<Result<ReservationFlag, &str>>] = &[
+    ("MAINTENANCE", 3, Ok(ReservationFlag::Maint)),
+    ("OVERLAP", 1, Ok(ReservationFlag::Overlap)),
+    ("IGNORE_JOBS", 1, Ok(ReservationFlag::IgnoreJobs)),
+    ("PART_NODES", 2, Ok(ReservationFlag::PartNodes)),
+    ("NO_HOLD_JOBS_AFTER_END", 1, Ok(ReservationFlag::NoHoldJobsAfterEnd)),
+    ("ANY_NODES", 1, Err(WHOLE_NODES)),
+    ("LICENSE_ONLY", 1, Err(WHOLE_NODES)),
+    ("DAILY", 1, Err(ONCE)),
+    ("HOURLY", 1, Err(ONCE)),
+    ("WEEKDAY", 6, Err(ONCE)),
+    ("WEEKEND", 6, Err(ONCE)),
+    ("WEEKLY", 1, Err(ONCE)),
+    ("TIME_FLOAT", 1, Err(ONCE)),
+    ("FLEX", 1, Err("a job stays within its reservation")),
+    ("MAGNETIC", 3, Err("a job has to name its reservation")),
+    ("PURGE_COMP", 2, Err("a reservation lasts until its end")),
+    ("REPLACE", 1, Err("a reservation keeps its nodes")),
+    ("REPLACE_DOWN", 8, Err("a reservation keeps its nodes")),
+    ("STATIC_ALLOC", 1, Err("a reservation always keeps its nodes")),
+    ("USER_DELETE", 1, Err("only administrators delete reservations")),
+];
+
+#[derive(Debug, PartialEq, Eq)]
+struct Request {
+    creating: bool,
+    name: Option<String>,
+    changes: Vec<ReservationChange>,
+}
+
+/// Whether the request has a change of this form.
+macro_rules! has {
+    ($request:expr, $form:pat $(if $guard:expr)?) => {
+        $request.changes.iter().any(|change| matches!(change, $form $(if $guard)?))
+    };
+}
+
+pub fn create(session: &mut Session, args: &[&str]) -> Outcome {
+    let request = Request::parse(true, args)?;
+    request.check_times()?;
+    request.check_contents()?;
+    let nodes_are_named = has!(request, ReservationChange::Nodes { .. } | ReservationChange::AllNodes);
+    match session.client.change(Change::CreateReservation { name: request.name, changes: request.changes }) {
+        Ok(changed) => Ok(writeln!(session.console, "Reservation created: {}", changed.name.unwrap_or_default())?),
+        Err(error) => {
+            let lacks_nodes = matches!(&error, ClientError::Refused(refusal)
+                if matches!(refusal.code, RefusalCode::NodesBusy | RefusalCode::NodeConfigUnavailable));
+            if lacks_nodes && !nodes_are_named {
+                session.inform(
+                    "Note, unless nodes are directly requested a reservation must exist in a single partition.\n\
+                     If no partition is requested the default partition is assumed.",
+                )?;
+            }
+            Err(session.failed(CREATE_ERROR, &error))
+        }
+    }
+}
+
+pub fn update(session: &mut Session, args: &[&str]) -> Outcome {
+    let mut request = Request::parse(false, args)?;
+    let name = request.name.take().ok_or_else(|| request.complaint("Reservation must be given"))?;
+    session.change(UPDATE_ERROR, Change::UpdateReservation { name, changes: request.changes })?;
+    Ok(writeln!(session.console, "Reservation updated.")?)
+}
+
+impl Request {
+    fn parse(creating: bool, args: &[&str]) -> Result<Request, Failure> {
+        let mut request = Request { creating, name: None, changes: Vec::new() };
+        for arg in args {
+            match (Assignment::parse(arg), word::look_up(KEYS, arg)) {
+                (Some(given), _) => request.take(given)?,
+                (None, Some((_, Key::Name))) => {}
+                (None, Some((name, Key::Unsupported(why)))) => return Err(unsupported(name, why)),
+                (None, _) => {
+                    let what = format!("Misformatted parameter '{arg}', most options have a parameter after '='");
+                    return Err(request.complaint(what));
+                }
+            }
+        }
+        Ok(request)
+    }
+
+    fn complaint(&self, what: impl Display) -> Failure {
+        Failure::error(format_args!("{what}.  No reservation {}.", if self.creating { "created" } else { "update" }))
+    }
+
+    fn take(&mut self, given: Assignment) -> Outcome {
+        let Assignment { word, edit, value, .. } = given;
+        let (name, key) =
+            word::look_up(KEYS, given.key).ok_or_else(|| self.complaint(format_args!("Unknown parameter {word}")))?;
+        if !matches!(key, Key::List(_) | Key::Duration | Key::Flags | Key::Nodes) {
+            given.require_plain(name)?;
+        }
+        let time = |which: &str| {
+            word::time(value).map_err(|mut failure| {
+                failure.messages.extend(self.complaint(format_args!("Invalid {which} time {word}")).messages);
+                failure
+            })
+        };
+        let change = match key {
+            Key::Name => {
+                self.name = Some(value.to_owned()).filter(|name| !name.is_empty());
+                return Ok(());
+            }
+            Key::Nodes => return self.take_nodes(given),
+            Key::Flags => return self.take_flags(given),
+            Key::Text(change) => change(value.into()),
+            Key::List(change) if self.creating && edit == ListEdit::Remove => {
+                change(ListEdit::Set, comma_list(value).iter().map(|name| format!("-{name}")).collect())
+            }
+            Key::List(change) => change(edit, comma_list(value)),
+            Key::Start => ReservationChange::Start(time("start")?),
+            Key::End => ReservationChange::End(time("end")?),
+            Key::Duration => duration(given).ok_or_else(|| self.complaint(format_args!("Invalid duration {word}")))?,
+            Key::NodeCount => ReservationChange::NodeCount(word::node_count(value)?),
+            Key::Tres => match value.split_once('=') {
+                Some((kind, count)) if kind.eq_ignore_ascii_case("node") && !count.contains(',') => {
+                    ReservationChange::NodeCount(word::node_count(count)?)
+                }
+                _ => return Err(unsupported(word, WHOLE_NODES)),
+            },
+            Key::Unsupported(why) => return Err(unsupported(name, why)),
+        };
+        self.changes.push(change);
+        Ok(())
+    }
+
+    fn take_nodes(&mut self, given: Assignment) -> Outcome {
+        let label = if self.creating { CREATE_ERROR } else { UPDATE_ERROR };
+        let invalid = |error| Failure::plain(format_args!("{label}: {}", RefusalCode::InvalidNodeName)).note(error);
+        for (edit, list) in given.node_edits() {
+            self.changes.push(match edit != ListEdit::Remove && list.eq_ignore_ascii_case("ALL") {
+                true => ReservationChange::AllNodes,
+                false => ReservationChange::Nodes { edit, names: hostlist::expand(list).map_err(invalid)? },
+            });
+        }
+        Ok(())
+    }
+
+    /// `Flags=` adds to those that there are.
+    fn take_flags(&mut self, given: Assignment) -> Outcome {
+        for item in comma_list(given.value) {
+            let (sign, typed) = word::signed(&item);
+            let edit = sign.unwrap_or(if given.edit == ListEdit::Remove { ListEdit::Remove } else { ListEdit::Add });
+            let malformed = || self.complaint(format_args!("Error parsing flags {}", given.value));
+            let (name, flag) = word::look_up(FLAGS, typed.split('=').next().unwrap_or(typed)).ok_or_else(malformed)?;
+            let flag = flag.map_err(|why| unsupported(format_args!("Flags={name}"), why))?;
+            self.changes.push(ReservationChange::Flags { edit, flags: vec![flag] });
+        }
+        Ok(())
+    }
+
+    fn check_times(&self) -> Outcome {
+        let (mut start, mut end, mut length) = (None, None, None);
+        for change in &self.changes {
+            match *change {
+                ReservationChange::Start(time) => start = Some(time),
+                ReservationChange::End(time) => end = Some(time),
+                ReservationChange::Duration(limit) => length = Some(limit.planned()),
+                _ => {}
+            }
+        }
+        Err(self.complaint(match (start, end, length) {
+            (None, _, _) => "A start time must be given",
+            (_, None, None) => "An end time or duration must be given",
+            (Some(start), Some(end), Some(length)) if start + length != end => {
+                "StartTime + Duration does not equal EndTime"
+            }
+            (Some(start), Some(end), _) if start > end => "Start time cannot be after end time",
+            _ => return Ok(()),
+        }))
+    }
+
+    fn check_contents(&self) -> Outcome {
+        use ReservationChange::{Accounts, AllNodes, Flags, Groups, NodeCount, Nodes, Partition, Users};
+        let users = has!(self, Users { names, .. } if !names.is_empty());
+        let groups = has!(self, Groups { names, .. } if !names.is_empty());
+        let some_nodes = has!(self, Nodes { names, .. } if !names.is_empty()) || has!(self, NodeCount(1..));
+        let follows_partition = has!(self, Flags { flags, .. } if flags.contains(&ReservationFlag::PartNodes));
+        Err(self.complaint(if follows_partition && (some_nodes || !has!(self, Partition(_))) {
+            "PART_NODES flag requires specifying a Partition and ALL nodes"
+        } else if !some_nodes && !has!(self, AllNodes | Partition(_)) {
+            "CoreCnt, Nodes, NodeCnt, TRES or Watts must be specified"
+        } else if users && groups {
+            "Users and Groups are mutually exclusive.  You can have one or the other, but not both"
+        } else if !users && !groups && !has!(self, Accounts { names, .. } if !names.is_empty()) {
+            "Either Users/Groups and/or Accounts must be specified"
+        } else {
+            return Ok(());
+        }))
+    }
+}
+
+fn duration(given: Assignment) -> Option<ReservationChange> {
+    let length: TimeLimit = given.value.parse().ok()?;
+    match given.edit {
+        ListEdit::Set => Some(ReservationChange::Duration(length)),
+        edit => word::minutes_by(edit, length).map(ReservationChange::DurationBy),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_and_flag_can_be_reached() {
+        assert_eq!([word::shadowed(KEYS), word::shadowed(FLAGS)].concat(), [""; 0]);
+    }
+
+    #[test]
+    fn taking_users_from_a_new_reservation_lets_everyone_else_in() {
+        let users = |edit, name: &str| vec![ReservationChange::Users { edit, names: vec![name.into()] }];
+        assert_eq!(Request::parse(true, &["res", "users-=a"]).unwrap().changes, users(ListEdit::Set, "-a"));
+        assert_eq!(Request::parse(false, &["res=r", "users-=a"]).unwrap().changes, users(ListEdit::Remove, "a"));
+    }
+}
