@@ -97,6 +97,11 @@ impl Spec {
         let trimmed = key.time_min.map(|least| time_limit.min(layout.partition(partition).max_time.max(least)));
         Ok(Spec { time_limit: trimmed.unwrap_or(time_limit), demand, key })
     }
+
+    /// The shortest time that it would start for.
+    pub fn least_time(&self) -> sluice_model::Seconds {
+        self.key.time_min.unwrap_or(self.time_limit).planned()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

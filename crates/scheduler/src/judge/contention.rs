@@ -1,7 +1,7 @@
 //! What stops a job that an idle cluster could run: reservations, running jobs, and jobs ahead of it.
 
 use itertools::Itertools;
-use sluice_model::{Blocker, JobRequest, ReservationFlag};
+use sluice_model::{Blocker, JobId, JobRequest, ReservationFlag};
 
 use super::barriers::Case;
 use crate::Scheduler;
@@ -11,7 +11,7 @@ use crate::queue::{Rank, Spec};
 impl Scheduler {
     /// The reservation that the job would run into if it started now, where it cannot go elsewhere.
     pub(crate) fn reserved(&self, spec: &Spec, request: &JobRequest) -> Option<Blocker> {
-        let until = self.now + spec.key.time_min.unwrap_or(spec.time_limit).planned();
+        let until = self.now + spec.least_time();
         let in_the_way = self
             .reservations_against(&spec.key)
             .filter(|other| other.reservation.start < until && !other.nodes.is_disjoint(&spec.demand.candidates));
@@ -41,8 +41,10 @@ impl Scheduler {
             let shortages = Case { scheduler: self, spec, request }.shortages(&nodes, held);
             blockers.extend(shortages.into_iter().map(Blocker::Resources));
         } else if blockers.is_empty() {
-            let ahead =
-                self.plan.ahead_of(rank, spec.demand.partition, &nodes, until, self.config().scheduling.backfill);
+            let mut ahead = self.plan.ahead_of(rank, &nodes, until);
+            let first = self.plan.lines.get(spec.demand.partition).and_then(|line| line.first);
+            let impassable = |first: &JobId| !self.config().scheduling.backfill && *first != rank.job;
+            ahead.extend(first.filter(impassable).filter(|first| !ahead.contains(first)));
             blockers.extend((!ahead.is_empty()).then_some(Blocker::Priority { ahead }));
         }
         blockers

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use crate::Scheduler;
 use crate::hardware::{NodeSet, Timeline};
 use crate::placement::Placement;
 use crate::queue::{ClassId, Rank, Spec};
+use crate::{Scheduler, Timer};
 
 enum Outcome {
     /// The job, or one of its tasks, has started.
@@ -92,29 +92,41 @@ impl Scheduler {
         let (line, policy) = (self.plan.lines[spec.demand.partition], &self.config().scheduling);
         let places = if policy.backfill { policy.plan_depth.max(1) } else { 1 }.saturating_sub(line.booked);
         let may_start = (policy.backfill || line.first.is_none()) && !spec.demand.candidates.is_disjoint(roomy);
-        let Some(job) = self.job(rank.job).filter(|_| may_start || places > 0) else { return Outcome::Asleep };
+        let is_awake = may_start || places > 0 || line.first.is_none();
+        let Some(job) = self.job(rank.job).filter(|_| is_awake) else { return Outcome::Asleep };
         let (spec, job, nodes) = (spec.clone(), job.clone(), self.usable_nodes(spec));
 
         if let Some((placement, limit)) = may_start.then(|| self.fit_now(&job, &spec, &(&nodes & roomy))).flatten() {
             self.start(&job, &spec, &placement, limit, line.first.is_some());
             Arc::make_mut(&mut self.plan).occupy(&placement, Timeline::PRESENT, self.now + limit.planned());
+            // The bookings still stand, but may now lie better elsewhere and so let another job in.
+            self.queue.news.replan |= !self.plan.bookings.is_empty();
             return Outcome::Started;
         }
-        if places == 0 {
-            return Outcome::Asleep;
+        if line.first.is_none() && self.reserved(&spec, &job.request).is_none() {
+            self.head_line(&job, &spec);
         }
+        if places == 0 { Outcome::Asleep } else { self.book(rank, &job, &spec, &nodes, places) }
+    }
+
+    /// The job is the first in its partition that lacks only hardware, until its limit reaches into a reservation.
+    fn head_line(&mut self, job: &Job, spec: &Spec) {
+        Arc::make_mut(&mut self.plan).lines[spec.demand.partition].first = Some(job.id);
+        let reached = self.reservations_against(&spec.key).map(|other| other.reservation.start - spec.least_time());
+        let next = reached.filter(|&time| time >= self.now).min();
+        self.timers.extend(next.map(|time| (time + Seconds(1), Timer::Reservations)));
+    }
+
+    fn book(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet, places: u32) -> Outcome {
         // A job that waits in several partitions is booked in the first alone.
-        let tasks = if self.plan.bookings.contains_key(&job.id) { 0 } else { self.throttle_room(&job).min(places) };
+        let tasks = if self.plan.bookings.contains_key(&job.id) { 0 } else { self.throttle_room(job).min(places) };
         let (mut from, length) = (self.now + Seconds(1), spec.time_limit.planned());
         for _ in 0..tasks {
-            let Some((start, placement)) = self.search(&spec, &nodes, &self.plan).earliest(from, length) else {
+            let Some((start, placement)) = self.search(spec, nodes, &self.plan).earliest(from, length) else {
                 return Outcome::Asleep;
             };
             Arc::make_mut(&mut self.plan).book(rank, spec.demand.partition, &placement, start, start + length);
             from = start;
-        }
-        if line.first.is_none() && self.reserved(&spec, &job.request).is_none() {
-            Arc::make_mut(&mut self.plan).lines[spec.demand.partition].first = Some(job.id);
         }
         Outcome::Booked
     }

@@ -61,20 +61,11 @@ impl Plan {
         (booking.tasks, booking.end) = (booking.tasks + 1, booking.end.max(end));
     }
 
-    /// The jobs before `rank` for which some of `nodes` are kept before `until`. Without backfill, any
-    /// that waits in the same partition.
-    pub fn ahead_of(
-        &self,
-        rank: Rank,
-        partition: PartitionId,
-        nodes: &NodeSet,
-        until: Timestamp,
-        backfill: bool,
-    ) -> Vec<JobId> {
+    /// The jobs before `rank` for which some of `nodes` may be kept before `until`.
+    pub fn ahead_of(&self, rank: Rank, nodes: &NodeSet, until: Timestamp) -> Vec<JobId> {
         let in_the_way = |booking: &&Booking| {
-            let overlaps =
-                booking.start < until && (booking.tasks > 1 || booking.nodes.iter().any(|&n| nodes.contains(n)));
-            booking.rank < rank && (overlaps || (!backfill && booking.partition == partition))
+            let shares_nodes = booking.tasks > 1 || booking.nodes.iter().any(|&node| nodes.contains(node));
+            booking.rank < rank && booking.start < until && shares_nodes
         };
         self.bookings.values().filter(in_the_way).map(|booking| booking.rank).sorted().map(|rank| rank.job).collect()
     }
