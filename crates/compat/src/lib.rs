@@ -3,11 +3,15 @@
 pub mod cluster;
 pub mod console;
 pub mod failure;
+mod listing;
 pub mod options;
 mod sacct;
 mod scontrol;
 pub mod signals;
+mod sinfo;
+mod squeue;
 pub mod users;
+pub mod wording;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -28,6 +32,8 @@ const ENTRIES: &[(&str, Command)] = &[
     // scontrol
     ("scontrol", scontrol::run),
     // sinfo and squeue
+    ("sinfo", sinfo::run),
+    ("squeue", squeue::run),
 ];
 
 /// Runs one of `COMMANDS`. `args` leaves out the command's own name.

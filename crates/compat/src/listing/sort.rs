@@ -1,0 +1,35 @@
+//! `-S P,-t`.
+
+use itertools::Itertools;
+
+use super::field::Getter;
+use super::{Subject, Value};
+
+pub struct SortKey<S: Subject> {
+    pub value: Getter<S>,
+    pub descending: bool,
+}
+
+/// Each letter, and whether it sorts downwards. The commas between letters may be left out.
+pub fn sort_letters(list: &str) -> impl Iterator<Item = (char, bool)> + '_ {
+    let with_previous = std::iter::once(',').chain(list.chars()).tuple_windows();
+    with_previous.filter(|(_, letter)| !",+-".contains(*letter)).map(|(sign, letter)| (letter, sign == '-'))
+}
+
+/// Rows that tie keep their order.
+pub fn sorted<'r, 'a: 'r, S: Subject>(rows: &'r [S::Row<'a>], keys: &[SortKey<S>]) -> Vec<&'r S::Row<'a>> {
+    let mut order = rows.iter().collect_vec();
+    for key in keys.iter().rev() {
+        // On a real queue most keys have few distinct values, often only one.
+        if order.iter().map(|row| (key.value)(row)).all_equal() {
+            continue;
+        }
+        let mut keyed: Vec<(Value, _)> = order.drain(..).map(|row| ((key.value)(row), row)).collect();
+        match key.descending {
+            true => keyed.sort_by(|(left, _), (right, _)| right.cmp(left)),
+            false => keyed.sort_by(|(left, _), (right, _)| left.cmp(right)),
+        }
+        order.extend(keyed.into_iter().map(|(_, row)| row));
+    }
+    order
+}

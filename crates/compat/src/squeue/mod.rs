@@ -1,0 +1,133 @@
+//! `squeue`: lists jobs, or their steps.
+
+mod fields;
+mod options;
+mod row;
+mod selection;
+mod states;
+mod steps;
+#[cfg(test)]
+mod tests;
+
+use sluice_model::{JobView, RefusalCode};
+use sluice_rpc::{Client, ClientError};
+use std::ffi::OsString;
+use std::io::Write;
+use std::time::SystemTime;
+
+use crate::console::Console;
+use crate::failure::{Failure, Message};
+use crate::listing::{Field, Layout, SortKey, Subject, sort_letters, sorted};
+use fields::{Jobs, Source};
+use options::Settings;
+use row::{Context, JobRow};
+use selection::Selection;
+use steps::Steps;
+
+/// Slurm takes these sort letters and does nothing with them.
+const INERT_SORT_LETTERS: &str = "cfhnO";
+
+pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
+    let settings = Settings::read(console, args)?;
+    let client = Client::new();
+    match settings.steps {
+        true => list::<Steps>(console, &client, &settings),
+        false => list::<Jobs>(console, &client, &settings),
+    }
+}
+
+/// Jobs or steps: both are listed from the controller's jobs.
+trait Queue: for<'a> Subject<Row<'a> = JobRow<'a>, Tag = Source> {
+    /// Whether a letter that cannot be sorted by is an error, rather than passed over.
+    const CHECKS_SORT: bool;
+
+    /// In the order that rows keep where all sort keys tie.
+    fn rows<'a>(jobs: &'a [JobView], selection: &Selection, context: &'a Context) -> Vec<JobRow<'a>>;
+}
+
+fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -> Result<(), Failure> {
+    let layout: Layout<Q> = settings.format().layout(|complaint| console.say(&complaint))?;
+    let sort = settings.sort();
+    let sort_fields = sort_letters(sort).filter_map(|(letter, _)| Field::<Q>::with_letter(letter));
+    let sources: Vec<Source> = layout.fields().chain(sort_fields).map(|field| field.tag).collect();
+
+    let mut selection = Selection::read(console, settings)?;
+    let mut context = Context::new(settings);
+    let needs_cluster = settings.reporting.clusters.is_some() || settings.nodes.is_some() || settings.per_partition;
+    if needs_cluster || sources.contains(&Source::Cluster) {
+        context.cluster = client.cluster().map_err(load_failure)?;
+        settings.reporting.check_cluster(console, &context.cluster.name)?;
+        selection.find_nodes(settings, &context.cluster)?;
+    }
+    let with_records = sources.contains(&Source::Record) || settings.steps || sort.contains('N');
+
+    let cluster = context.cluster.name.clone();
+    settings.reporting.repeat(console, &cluster, |console| {
+        let jobs = load(client, &selection, settings, with_records)?;
+        context.now = SystemTime::now().into();
+        if !settings.reporting.no_header {
+            layout.write_header(console)?;
+        }
+        let keys = sort_keys::<Q>(console, sort)?;
+        write_jobs(console, &layout, &keys, &Q::rows(&jobs, &selection, &context))
+    })
+}
+
+fn write_jobs<Q: Queue>(
+    out: &mut impl Write,
+    layout: &Layout<Q>,
+    keys: &[SortKey<Q>],
+    rows: &[JobRow],
+) -> Result<(), Failure> {
+    Ok(layout.write_rows(out, &sorted(rows, keys))?)
+}
+
+fn load(
+    client: &Client,
+    selection: &Selection,
+    settings: &Settings,
+    with_records: bool,
+) -> Result<Vec<JobView>, Failure> {
+    if selection.matches_nothing {
+        return Ok(Vec::new());
+    }
+    let tolerates_unknown_job = settings.only_state || settings.steps;
+    let mut jobs = match client.jobs(selection.filter.clone(), with_records) {
+        Err(ClientError::Refused(refusal)) if refusal.code == RefusalCode::InvalidJobId && tolerates_unknown_job => {
+            Vec::new()
+        }
+        outcome => outcome.map_err(load_failure)?,
+    };
+    jobs.retain_mut(|job| selection.narrow(job));
+    if settings.only_state && !settings.steps {
+        jobs.iter_mut().for_each(row::keep_only_state);
+    }
+    Ok(jobs)
+}
+
+fn load_failure(error: ClientError) -> Failure {
+    let failure = Failure::plain(format_args!("slurm_load_jobs error: {error}"));
+    match error {
+        ClientError::Unreachable(cause) => failure.note(cause),
+        _ => failure,
+    }
+}
+
+fn sort_keys<Q: Queue>(console: &mut Console, list: &str) -> Result<Vec<SortKey<Q>>, Failure> {
+    // There is one cluster, so its name decides nothing.
+    let list = list.replace("cluster", "");
+    let letters: Vec<_> = sort_letters(&list).collect();
+    let mut keys = Vec::new();
+    // Slurm complains of the last letter first.
+    for &(letter, descending) in letters.iter().rev() {
+        let complaint = || format!("Invalid sort specification: {letter}");
+        match Field::<Q>::with_letter(letter).and_then(|field| field.sort_key) {
+            Some(value) => keys.push(SortKey::<Q> { value, descending }),
+            None if letter == 'b' => console.say(&Message::Info(complaint())),
+            None if Q::CHECKS_SORT && !INERT_SORT_LETTERS.contains(letter) => return Err(Failure::error(complaint())),
+            None => {}
+        }
+    }
+    keys.reverse();
+    Ok(keys)
+}

@@ -1,0 +1,4 @@
+//! Values that several commands print alike.
+
+pub mod job;
+pub mod node;
