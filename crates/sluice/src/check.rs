@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use sluice_model::config::{self, Report, Severity, Verdict};
+use sluice_model::config::{self, Place, Report, Severity, Verdict};
 
 const WIDTH: usize = 100;
 
@@ -16,12 +16,23 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let report = Report::of_file(&arguments.file.unwrap_or_else(config::default_path));
+    let report = check(&arguments.file.unwrap_or_else(config::default_path));
     match io::stdout().write_all(describe(&report).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ if report.with_severity(Severity::Error).next().is_some() => Ok(ExitCode::FAILURE),
         _ => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// A missing secret is only a warning, since files are often checked away from the hosts that use them.
+fn check(path: &Path) -> Report {
+    let mut report = Report::of_file(path);
+    let secret = path.with_file_name("slurm.key");
+    if path.is_file() && !secret.exists() {
+        let advice = "missing; the daemons need the same random bytes there on every host, readable by root alone";
+        report.findings.push(Place::whole(&secret).finding("", Verdict::Mistake(Severity::Warning, advice.into())));
+    }
+    report
 }
 
 /// The problems come last, where a terminal leaves them in view.
@@ -76,7 +87,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("slurm.conf");
         std::fs::write(&path, slurm_conf).unwrap();
-        describe(&Report::of_file(&path)).replace(&format!("{}/", folder.path().display()), "")
+        describe(&check(&path)).replace(&format!("{}/", folder.path().display()), "")
     }
 
     #[test]
@@ -89,14 +100,15 @@ Not needed (Slurm has dropped it):
   CacheGroups
 
 warning: slurm.conf:4: MpiDefault=pmix: unsupported: it concerns srun and salloc, which sluice lacks
+warning: slurm.key: missing; the daemons need the same random bytes there on every host, readable by root alone
 
-The cluster can start: 2 nodes, 0 partitions, 1 warning.
+The cluster can start: 2 nodes, 0 partitions, 2 warnings.
 ";
         assert_eq!(described(text), expected);
     }
 
     #[test]
     fn an_empty_file_cannot_start_a_cluster() {
-        assert!(described("").ends_with("\nThe cluster cannot start: 2 errors, 0 warnings.\n"));
+        assert!(described("").ends_with("\nThe cluster cannot start: 2 errors, 1 warning.\n"));
     }
 }

@@ -14,11 +14,11 @@ pub struct Place {
 }
 
 impl Place {
-    pub(super) fn whole(file: &Path) -> Place {
+    pub fn whole(file: &Path) -> Place {
         Place { file: file.into(), line: None }
     }
 
-    pub(super) fn finding(&self, subject: impl Into<String>, verdict: Verdict) -> Finding {
+    pub fn finding(&self, subject: impl Into<String>, verdict: Verdict) -> Finding {
         Finding { place: self.clone(), subject: subject.into(), verdict }
     }
 }

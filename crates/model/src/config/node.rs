@@ -25,7 +25,7 @@ pub struct NodeConfig {
     pub tmp_disk: Mib,
     pub weight: u32,
     pub features: Vec<String>,
-    /// One entry for each name and kind, those of one name in the order of their devices.
+    /// One entry for each name and kind. The devices of one name are numbered in this order.
     pub gres: Vec<NodeGres>,
     pub start_state: StartState,
     pub reason: Option<String>,

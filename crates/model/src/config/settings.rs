@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::value::is_one_of;
+use super::value::{self, is_one_of};
 use super::{Config, EnforcePartLimits, Granule, StoreFlags};
+use crate::text::duration;
 use crate::{KeyValue, Memory, TimeLimit};
 
 /// Every line in Slurm's order, with its default, and after `|` the unit that follows a value.
@@ -107,7 +108,12 @@ impl Config {
             return LOG_LEVELS.get::<usize>(level).map(|name| (*name).into());
         }
         match default {
-            "yes" | "no" => super::value::flag(written).ok().map(yes_or_no),
+            _ if key == "TaskPlugin" && written != "task/none" => Some(value::items(written).sorted().rev().join(",")),
+            _ if key == "PriorityUsageResetPeriod" => Some(written.to_uppercase()),
+            _ if duration::parse_seconds(default).is_ok() && default.contains(':') => {
+                duration::parse_seconds(written).ok().map(duration::long)
+            }
+            "yes" | "no" => value::flag(written).ok().map(yes_or_no),
             NOTHING if is_one_of(written.rsplit('/').next()?, "none") => None,
             _ if written.eq_ignore_ascii_case(default) || default == "none" && written == "0" => None,
             _ => Some(written.clone()),

@@ -78,6 +78,9 @@ pub fn list(text: &str) -> Vec<String> {
 }
 
 pub fn hosts(text: &str) -> Parsed<Vec<String>> {
+    if text.contains('=') {
+        return Err("expected a list of names, not further keys".into());
+    }
     explained(hostlist::expand(text))
 }
 

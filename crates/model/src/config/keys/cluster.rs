@@ -1,5 +1,7 @@
 //! The keys of `slurm.conf` that concern the whole cluster.
 
+use itertools::Itertools;
+
 use super::options as of;
 use super::{Key, POWER, PREEMPTION, REMOVED, SRUN, honoured, not_needed, options, refused, warned};
 use crate::config::value::{self, Parsed, choice, flag, memory_limit, minutes, number, numbers, seconds, within};
@@ -108,7 +110,7 @@ pub static KEYS: &[Key<Draft>] = &[
     not_needed("JobAcctGatherType JobAcctGatherFrequency", MEASURED),
     not_needed("SlurmdUser", "a daemon runs as whoever starts it"),
     not_needed("PluginDir PrEpPlugins PrEpParameters DataParserParameters", "sluice has no plug-ins"),
-    not_needed("GroupUpdateForce GroupUpdateTime", "a user's groups are looked up when they submit"),
+    not_needed("GroupUpdateForce GroupUpdateTime", "there is no cache of groups to refresh"),
     not_needed("MaxNodeCount", "there is no table of nodes to size"),
     not_needed("CompleteWait", "a job's resources are reused as soon as its processes are gone"),
     not_needed("GetEnvTimeout", "a job always carries its environment with it"),
@@ -213,17 +215,11 @@ fn first_port(text: &str) -> Parsed<u16> {
     port.ok_or_else(|| "expected a port from 1 to 65535".into())
 }
 
+/// The other resources in the list are tracked in any case, or do not exist here.
 fn tracked_gres(text: &str) -> Parsed<Vec<Gres>> {
-    let mut tracked = Vec::new();
-    for label in
-        value::items(text).filter_map(|item| item.split_once('/').filter(|(class, _)| value::is_one_of(class, "gres")))
-    {
-        let gres: Gres = value::explained(format!("{}:0", label.1).parse())?;
-        if !tracked.contains(&gres) {
-            tracked.push(gres);
-        }
-    }
-    Ok(tracked)
+    let classed = value::items(text).filter_map(|item| item.split_once('/'));
+    let labels = classed.filter(|(class, _)| value::is_one_of(class, "gres")).map(|(_, label)| label);
+    labels.sorted().dedup().map(|label| value::explained(format!("{label}:0").parse())).collect()
 }
 
 /// The resource limits that are in the list, or those that are not.

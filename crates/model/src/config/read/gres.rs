@@ -30,7 +30,8 @@ impl Entry<'_> {
     fn check(&self, types: &[String]) -> Parsed<Option<Verdict>> {
         let GresLine { name, count, files, .. } = &self.said;
         let Some(name) = name else {
-            let only_detects = self.line.pairs.iter().all(|pair| is_one_of(&pair.key, "AutoDetect NodeName"));
+            let only_detects = self.line.value("AutoDetect").is_some()
+                && self.line.pairs.iter().all(|pair| is_one_of(&pair.key, "AutoDetect NodeName"));
             return if only_detects { Ok(None) } else { Err("the line needs a Name".into()) };
         };
         let is_share = is_one_of(name, super::nodes::GPU_SHARES);
@@ -44,16 +45,25 @@ impl Entry<'_> {
     }
 }
 
-pub fn read(lines: &[Line], config: &mut Config, findings: &mut Findings) {
+fn entries<'a>(lines: &'a [Line], config: &Config, findings: &mut Findings) -> Vec<Entry<'a>> {
     let mut entries = Vec::new();
     for line in lines {
         let mut entry = Entry { line, said: GresLine::default() };
         if findings.apply(KEYS, &mut entry.said, &[line]) {
             let problem = entry.check(&config.gres_types).unwrap_or_else(|error| Some(Verdict::error(error)));
             problem.into_iter().for_each(|verdict| findings.add(line.finding(verdict)));
+            let strangers = entry.said.nodes.iter().flatten().filter(|name| config.node_position(name).is_none());
+            if let Some(names) = Some(hostlist::fold_sorted(strangers)).filter(|names| !names.is_empty()) {
+                findings.add(line.finding(Verdict::warning(format!("slurm.conf does not define {names}"))));
+            }
             entries.push(entry);
         }
     }
+    entries
+}
+
+pub fn read(lines: &[Line], config: &mut Config, findings: &mut Findings) {
+    let entries = entries(lines, config, findings);
     // The nodes that lack device files, by the line that should have detected them, if there is one.
     let mut short: Vec<(Option<&Line>, &str, &str)> = Vec::new();
     for node in &mut config.nodes {
@@ -116,17 +126,6 @@ fn attach(node: &mut NodeConfig, own: &[&Entry], findings: &mut Findings) {
             if let Some(gres) = node.gres.iter_mut().find(has_room) {
                 gres.files.push(file.as_str().into());
             }
-        }
-    }
-    put_in_device_order(&mut node.gres);
-}
-
-fn put_in_device_order(all: &mut [NodeGres]) {
-    let by_name = |one: &bstr::BString, other: &bstr::BString| hostlist::compare(&one.to_string(), &other.to_string());
-    all.iter_mut().for_each(|gres| gres.files.sort_by(by_name));
-    for kinds in all.chunk_by_mut(|one, other| one.name == other.name) {
-        if kinds.iter().all(|gres| !gres.files.is_empty()) {
-            kinds.sort_by(|one, other| by_name(&one.files[0], &other.files[0]));
         }
     }
 }

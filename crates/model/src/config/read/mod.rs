@@ -126,7 +126,9 @@ impl Findings {
                     let replaced = format!("replaced by {}={} at {later_place}", later.key, later.value);
                     self.add(place.finding(format!("{key}={value}"), Verdict::warning(replaced)));
                 }
-            } else if !value.is_empty() || is_one_of(key, "Nodes Gres Features Feature") {
+            } else if value.is_empty() && !is_one_of(key, "Nodes Gres Features Feature") {
+                self.add(place.finding(key, Verdict::warning("left out, since it has no value")));
+            } else {
                 let verdicts = keys::apply(table, target, key, value);
                 self.0.extend(verdicts.into_iter().map(|(subject, verdict)| place.finding(subject, verdict)));
             }

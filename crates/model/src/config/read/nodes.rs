@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Findings, Line};
 use crate::config::keys::node::{DOWN_KEYS, KEYS, MAX_CPUS, NodeLine, SET_KEYS, Sockets};
-use crate::config::value::{Parsed, is_one_of};
+use crate::config::value::{self, Parsed, is_one_of};
 use crate::config::{Config, NodeConfig, Place, Severity, StartState, Verdict};
 use crate::text::hostlist;
 
@@ -103,8 +103,9 @@ fn settle_cpus(said: &mut NodeLine) -> Parsed<Option<Verdict>> {
 /// Whole cores. `CoreSpecCount` takes each socket's last core in turn, starting from the last socket.
 fn reserved_cpus(node: &NodeConfig, count: u32) -> Parsed<Vec<u32>> {
     let core_count = node.sockets * node.cores_per_socket;
+    let cpus_per_core = (node.cpus / core_count).max(1);
     let cores = match (count, &node.reserved_cpus[..]) {
-        (0, cpus) => cpus.iter().map(|cpu| cpu / node.threads_per_core).unique().collect_vec(),
+        (0, cpus) => cpus.iter().map(|cpu| cpu / cpus_per_core).unique().collect_vec(),
         (_, []) => {
             let from_the_end = (0..node.cores_per_socket).rev().cartesian_product((0..node.sockets).rev());
             from_the_end.map(|(core, socket)| socket * node.cores_per_socket + core).take(count as usize).collect()
@@ -117,7 +118,6 @@ fn reserved_cpus(node: &NodeConfig, count: u32) -> Parsed<Vec<u32>> {
     if cores.len() >= core_count as usize {
         return Err("every core is kept for the system".into());
     }
-    let cpus_per_core = (node.cpus / core_count).max(1);
     Ok(cores.into_iter().sorted().flat_map(|core| core * cpus_per_core..(core + 1) * cpus_per_core).collect())
 }
 
@@ -160,14 +160,14 @@ pub fn define_set(line: &Line, config: &mut Config, findings: &mut Findings) {
 }
 
 impl Config {
-    fn node_position(&self, name: &str) -> Option<usize> {
+    pub(super) fn node_position(&self, name: &str) -> Option<usize> {
         self.nodes.binary_search_by(|node| hostlist::compare(&node.name, name)).ok()
     }
 
     /// Spells out host lists, `ALL`, node sets and `feature{name}`, in the cluster's order.
     pub(super) fn select_nodes(&self, entries: &[String]) -> Parsed<Vec<String>> {
         let mut names = Vec::new();
-        for entry in crate::config::value::hosts(&entries.join(","))?.into_iter().unique() {
+        for entry in value::hosts(&entries.join(","))?.into_iter().unique() {
             let feature = entry.strip_prefix("feature{").and_then(|rest| rest.strip_suffix('}'));
             if feature.is_some() || is_one_of(&entry, "ALL") {
                 let fits =

@@ -16,7 +16,7 @@ pub fn define<'a>(lines: impl Iterator<Item = &'a Line>, config: &mut Config, fi
         findings.apply(partition::KEYS, &mut partition, &[line]);
         let mut report = |verdict| findings.add(line.finding(verdict));
         if is_one_of(&partition.name, "DEFAULT") {
-            defaults = PartitionConfig { default: false, ..partition };
+            defaults = partition;
         } else if partition.name.is_empty() || config.partitions.iter().any(|other| other.name == partition.name) {
             report(Verdict::error("each partition needs a name of its own"));
         } else {

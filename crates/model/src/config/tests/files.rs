@@ -46,6 +46,11 @@ fn the_last_of_a_repeated_key_counts() {
 }
 
 #[test]
+fn a_key_without_a_value_is_left_out_and_named() {
+    assert_eq!(warnings("Prolog="), ["slurm.conf:1: Prolog: left out, since it has no value"]);
+}
+
+#[test]
 fn includes_take_patterns_and_the_clusters_name() {
     let (config, problems) = load(&[
         ("slurm.conf", "ClusterName=test\ninclude %c.conf\nInclude nodes/*.conf\nInclude none/*.conf"),

@@ -9,7 +9,7 @@ fn an_old_file_starts() {
     let old = config(
         "ControlMachine=head ControlAddr=10.0.0.1\nFastSchedule=2\nCryptoType=crypto/munge\nSelectType=select/cons_res\n\
          SelectTypeParameters=CR_CPU\nAccountingStoreJobComment=YES\nWaittime=0\nSwitchType=switch/none\n\
-         JobCompType=jobcomp/none\nTaskPlugin=task/none\nMpiDefault=none\nInactiveLimit=0\nProlog=\nClusterName=Old",
+         JobCompType=jobcomp/none\nTaskPlugin=task/none\nMpiDefault=none\nInactiveLimit=0\nClusterName=Old",
     );
     assert_eq!(old.warnings(), []);
     assert_eq!(old.controllers, [ControllerHost { name: "head".into(), address: "10.0.0.1".into() }]);

@@ -29,10 +29,12 @@ fn missing_numbers_are_derived_as_slurm_derives_them() {
 #[test]
 fn whole_cores_are_kept_for_the_system() {
     let config = config(
-        "NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=2\nNodeName=a CoreSpecCount=3\nNodeName=b CpuSpecList=1,4-5",
+        "NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=2\nNodeName=a CoreSpecCount=3\nNodeName=b CpuSpecList=1,4-5\n\
+         NodeName=c CPUs=8 CpuSpecList=2",
     );
     assert_eq!(config.nodes[0].reserved_cpus, [6, 7, 12, 13, 14, 15]);
     assert_eq!(config.nodes[1].reserved_cpus, [0, 1, 4, 5]);
+    assert_eq!(config.nodes[2].reserved_cpus, [2]);
 }
 
 #[test]
@@ -54,6 +56,7 @@ fn impossible_nodes_are_errors() {
         ("NodeName=n[1-99999999999]", "it names more than 1048576 hosts"),
         ("NodeName=n[1-3] NodeAddr=a[1-2]", "NodeAddr has 2 entries for 3 nodes"),
         ("NodeName=n Sockets=60000 CoresPerSocket=60000 ThreadsPerCore=60000", "a node has at most 65533 CPUs"),
+        ("NodeName=\"n CPUs=2\"", "expected a list of names, not further keys"),
         ("NodeName=n ThreadsPerCore=0", "expected a whole number from 1 to 65533"),
         ("NodeName=n RealMemory=10 MemSpecLimit=10", "MemSpecLimit leaves nothing of RealMemory"),
         ("NodeName=n Gres=gpu:1,gpu:t4:1", "either every gpu has a type, or none has"),
@@ -71,17 +74,17 @@ fn devices(config: &Config, node: usize) -> String {
 }
 
 #[test]
-fn devices_go_to_their_node_and_type() {
+fn devices_go_to_their_node_and_type_in_the_order_written() {
     let (config, problems) = with_gres(
         "gpu:t4:1,gpu:a100:2,bw:no_consume:4k",
-        "Name=gpu Type=a100 File=/d[0-1] Flags=nvidia_gpu_env\nName=bw Count=4K Flags=CountOnly,explicit\n\
+        "Name=gpu Type=a100 File=/d[1,0] Flags=nvidia_gpu_env\nName=bw Count=4K Flags=CountOnly,explicit\n\
          NodeName=g1 Name=gpu Type=t4 File=/d2\nName=gpu Type=t4 MultipleFiles=/d3,/cap[1-2] NodeName=g2",
     );
     assert_eq!(problems, [""; 0]);
-    assert_eq!(devices(&config, 0), "2=/d0+/d1 1=/d2 4096=");
-    assert_eq!(devices(&config, 1), "2=/d0+/d1 1=/d3,/cap1,/cap2 4096=");
+    assert_eq!(devices(&config, 0), "1=/d2 2=/d1+/d0 4096=");
+    assert_eq!(devices(&config, 1), "1=/d3,/cap1,/cap2 2=/d1+/d0 4096=");
     let flags = config.nodes[0].gres.iter().map(|gres| gres.flags.clone()).collect_vec();
-    assert_eq!(flags, [vec![GresFlag::NvidiaEnv], vec![], vec![GresFlag::NoConsume, GresFlag::Explicit]]);
+    assert_eq!(flags, [vec![], vec![GresFlag::NvidiaEnv], vec![GresFlag::NoConsume, GresFlag::Explicit]]);
 }
 
 #[test]
@@ -90,6 +93,10 @@ fn missing_and_contradictory_devices_are_reported() {
     for (gres_conf, expected) in [
         ("Name=gpu File=/d[0-3]", vec![]),
         ("AutoDetect=nvml", vec![]),
+        (
+            "NodeName=g[1-3] AutoDetect=nvml",
+            vec!["warning: gres.conf:1: NodeName=g[1-3]: slurm.conf does not define g3".into()],
+        ),
         ("Name=gpu File=/d0", vec![format!("warning: gres.conf: {short} g[1-2]")]),
         ("AutoDetect=nvml\nNodeName=g2 AutoDetect=off", vec![format!("warning: gres.conf: {short} g2")]),
         ("Name=gpu File=/d[0-1,0]", vec!["error: gres.conf:1: Name=gpu: /d0 is named twice for one node".into()]),

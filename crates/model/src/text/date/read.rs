@@ -111,13 +111,14 @@ impl Reader<'_> {
         let sign = if self.rest.starts_with('-') { -1 } else { 1 };
         let (digits, after) = split_digits(unsigned.trim_start());
         let count: i64 = digits.parse().ok()?;
-        let last_digit = &self.rest[self.rest.len() - after.len() - 1..];
-        self.rest = after.trim_start();
+        let after = after.trim_start();
+        let before_unit = self.rest.get(self.rest.len() - after.len() - 1..)?;
+        self.rest = after;
         if self.rest.is_empty() {
             return Some(sign * count);
         }
         let Some((_, seconds)) = UNITS.into_iter().find(|(unit, _)| self.word(unit)) else {
-            self.rest = last_digit;
+            self.rest = before_unit;
             return None;
         };
         self.word("s");

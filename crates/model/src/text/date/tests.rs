@@ -53,6 +53,8 @@ fn an_error_says_where() {
     for (text, position) in [
         ("someday", 0),
         ("now+5min", 4),
+        ("now+10min", 5),
+        ("now+1hourx", 9),
         ("now+", 3),
         ("nowx", 3),
         ("1:5", 3),
