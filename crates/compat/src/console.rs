@@ -23,7 +23,7 @@ impl Console {
         Console { command: command.to_owned(), pending: Vec::new(), output_is_terminal, quiet: false }
     }
 
-    /// `-Q`: no notes, unless `SLUICE_NOTES` insists.
+    /// `-Q`: no warnings, and no notes unless `SLUICE_NOTES` insists.
     pub fn set_quiet(&mut self, quiet: bool) {
         self.quiet = quiet;
     }
@@ -54,6 +54,7 @@ impl Console {
         let line = match message {
             Message::Plain(text) => format!("{text}\n"),
             Message::Info(text) => format!("{command}: {text}\n"),
+            Message::Warning(_) if self.quiet => return,
             Message::Warning(text) => format!("{command}: warning: {text}\n"),
             Message::Error(text) => format!("{command}: error: {text}\n"),
             Message::Fatal(text) => format!("{command}: fatal: {text}\n"),

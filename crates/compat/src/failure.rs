@@ -1,5 +1,6 @@
 //! How a command ends early: its last words on standard error, and its exit status.
 
+use sluice_rpc::ClientError;
 use std::{fmt::Display, io};
 
 /// What a shell reports for a command that SIGPIPE ended.
@@ -63,8 +64,28 @@ impl Failure {
         self.then(Message::Note(text.to_string()))
     }
 
+    /// Adds what sluice knows about an error beyond Slurm's words for it.
+    pub fn because(self, error: &ClientError) -> Self {
+        match error {
+            ClientError::Refused(refusal) => self.note(&refusal.detail),
+            ClientError::Unreachable(cause) => self.note(cause),
+            ClientError::Failed(_) => self,
+        }
+    }
+
+    /// These lines, then those of `last`, with its status.
+    pub fn followed_by(self, last: Failure) -> Self {
+        Failure { messages: [self.messages, last.messages].concat(), status: last.status }
+    }
+
     pub fn status(self, status: u8) -> Self {
         Failure { status, ..self }
+    }
+}
+
+impl From<ClientError> for Failure {
+    fn from(error: ClientError) -> Self {
+        Failure::error(&error).because(&error)
     }
 }
 

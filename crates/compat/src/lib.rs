@@ -3,9 +3,12 @@
 pub mod cluster;
 pub mod console;
 pub mod failure;
+mod hosts;
+mod input;
 mod listing;
 pub mod options;
 mod sacct;
+mod sbatch;
 mod scontrol;
 pub mod signals;
 mod sinfo;
@@ -28,7 +31,7 @@ const ENTRIES: &[(&str, Command)] = &[
     // sacct
     ("sacct", sacct::run),
     // sbatch
-
+    ("sbatch", sbatch::run),
     // scontrol
     ("scontrol", scontrol::run),
     // sinfo and squeue

@@ -65,7 +65,7 @@ impl Dependency {
 }
 
 impl Condition {
-    fn new(kind: DependencyKind) -> Self {
+    pub fn new(kind: DependencyKind) -> Self {
         Condition {
             kind,
             job: None,

@@ -4,7 +4,9 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-use crate::{ArrayRequest, Dependency, Gid, JobId, ResourceRequest, Signal, SubmitKey, TimeLimit, Timestamp, Uid};
+use crate::{
+    ArrayRequest, Dependency, Gid, Gres, JobId, ResourceRequest, Signal, SubmitKey, TimeLimit, Timestamp, Uid,
+};
 
 pub const MAX_SCRIPT_BYTES: usize = 4 << 20;
 pub const MAX_ENVIRONMENT_BYTES: usize = 4 << 20;
@@ -79,13 +81,15 @@ pub struct JobRequest {
     pub launch: LaunchRequest,
     /// Where each setting came from, for explanations. One that is absent is a default.
     pub origins: Vec<SettingOrigin>,
+    /// Lists of generic resources as they were typed, where that is not how they would be written: `gres/gpu`.
+    pub gres_spellings: Vec<String>,
 }
 
 /// How the script is to be run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LaunchRequest {
-    /// The script's absolute path, if it came from a file.
+    /// The script's path, if it came from a file.
     pub command: Option<BString>,
     pub arguments: Vec<BString>,
     pub work_dir: BString,
@@ -183,6 +187,15 @@ pub struct SettingOrigin {
 }
 
 impl JobRequest {
+    /// One of this request's lists of generic resources as Slurm shows it, which is as it was typed.
+    pub fn write_gres(&self, list: &[Gres]) -> Option<String> {
+        let means_list = |typed: &&String| {
+            typed.split(',').map(|entry| entry.trim().parse().ok()).eq(list.iter().cloned().map(Some))
+        };
+        let typed = self.gres_spellings.iter().find(means_list).cloned();
+        (!list.is_empty()).then(|| typed.unwrap_or_else(|| crate::text::gres::write_prefixed(list)))
+    }
+
     pub fn origin(&self, setting: Setting) -> Option<&Origin> {
         self.origins.iter().find(|entry| entry.setting == setting).map(|entry| &entry.origin)
     }

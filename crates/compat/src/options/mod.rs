@@ -9,6 +9,7 @@ use bstr::{BString, ByteSlice};
 use sluice_model::Origin;
 
 pub use help::VERSION_LINE;
+pub use parse::DASHES;
 
 /// A command's options. `K` is the command's own enum of what can be set.
 pub struct Table<K: 'static> {
@@ -158,6 +159,24 @@ impl<K> Given<K> {
 
     pub fn text(&self) -> String {
         self.bytes().to_str_lossy().into_owned()
+    }
+
+    /// The value without the spaces around it.
+    pub fn word(&self) -> String {
+        self.text().trim().to_owned()
+    }
+
+    /// The option and where it stands, for messages: `--time (line 3)`.
+    pub fn citation(&self) -> String {
+        cite(self.name, &self.origin)
+    }
+}
+
+fn cite(name: &str, origin: &Origin) -> String {
+    match origin {
+        Origin::Variable(variable) => format!("{name} (from {variable})"),
+        Origin::ScriptLine(line) => format!("{name} (line {line})"),
+        _ => name.to_owned(),
     }
 }
 

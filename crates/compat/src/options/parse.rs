@@ -12,11 +12,15 @@ use super::{Effect, Given, Opt, Order, Parsed, Table, Takes, VERSION_LINE};
 use crate::console::Console;
 use crate::failure::{Failure, Message};
 
-/// What word processors and web pages make of `-` and `--`.
-const TYPOGRAPHIC_DASHES: [char; 7] =
-    ['\u{2010}', '\u{2011}', '\u{2012}', '\u{2013}', '\u{2014}', '\u{2015}', '\u{2212}'];
+/// The hyphen, and what word processors and web pages make of `-` and `--`.
+pub const DASHES: [char; 8] = ['-', '\u{2010}', '\u{2011}', '\u{2012}', '\u{2013}', '\u{2014}', '\u{2015}', '\u{2212}'];
 
 type RowWithValue<K> = (&'static Opt<K>, Option<BString>);
+
+/// Whether a flag's variable says no.
+fn turns_off(value: &str) -> bool {
+    value.parse() == Ok(0) || ["no", "n", "off", "false", "f"].iter().any(|word| word.eq_ignore_ascii_case(value))
+}
 
 impl<K: Copy> Table<K> {
     /// The environment's settings, followed by the command line's.
@@ -35,6 +39,9 @@ impl<K: Copy> Table<K> {
         for row in self.rows() {
             for &variable in row.variables {
                 let Some(value) = std::env::var_os(variable) else { continue };
+                if row.takes() == Takes::Nothing && turns_off(&value.to_string_lossy()) {
+                    continue;
+                }
                 let origin = Origin::Variable(variable.to_owned());
                 options.extend(self.apply(console, row, Some(value.into_vec().into()), origin)?);
             }
@@ -125,7 +132,7 @@ impl<K: Copy> Table<K> {
 
     /// One typographic dash stands for `--` before the name of a long option, and for `-` otherwise.
     fn with_plain_dashes(&self, word: BString) -> BString {
-        let rest = word.trim_start_with(|c| c == '-' || TYPOGRAPHIC_DASHES.contains(&c));
+        let rest = word.trim_start_with(|c| DASHES.contains(&c));
         let dashes = &word[..word.len() - rest.len()];
         if dashes.is_ascii() || rest.is_empty() {
             return word;
@@ -152,11 +159,7 @@ impl<K: Copy> Table<K> {
         origin: Origin,
     ) -> Result<Option<Given<K>>, Failure> {
         let (name, why) = (row.name(), row.help);
-        let subject = || match &origin {
-            Origin::Variable(variable) => format!("{name} (from {variable})"),
-            Origin::ScriptLine(line) => format!("{name} (line {line})"),
-            _ => name.to_owned(),
-        };
+        let subject = || super::cite(name, &origin);
         let answer = match row.effect {
             Effect::Honoured(key) => return Ok(Some(Given { key, name, value, origin })),
             Effect::NotNeeded => return Ok(None),
@@ -165,6 +168,10 @@ impl<K: Copy> Table<K> {
                 return Ok(None);
             }
             Effect::Refused => return Err(Failure::error(format_args!("{} is not supported: {why}", subject()))),
+            _ if matches!(origin, Origin::ScriptLine(_)) => {
+                console.note(format_args!("{} has no effect inside a script", subject()));
+                return Ok(None);
+            }
             Effect::Help => self.help(),
             Effect::Usage => self.usage(),
             Effect::Version => format!("{VERSION_LINE}\n"),

@@ -1,0 +1,142 @@
+//! GPUs and other generic resources: the options that ask for them.
+
+use itertools::Itertools;
+use sluice_model::text::gres;
+use sluice_model::{GPU, Gres, RefusalCode};
+
+use super::choices::{Choices, is_variable};
+use super::draft::Draft;
+use super::table::{GresKey, Key, Shape};
+use super::values;
+use crate::{console::Console, failure::Failure, options::Given};
+
+/// Tracked resources that make no sense for one task.
+const NOT_PER_TASK: [&str; 8] = ["bb", "billing", "energy", "fs", "mem", "node", "pages", "vmem"];
+
+pub fn invalid() -> Failure {
+    Failure::error(RefusalCode::InvalidGres)
+}
+
+/// Only the last use of each option counts.
+pub fn settle(draft: &mut Draft, choices: &Choices, console: &mut Console) -> Result<(), Failure> {
+    let gpus = |key| entries(choices.last(key), "gres/gpu:");
+    let generic =
+        entries(choices.last(GresKey::Gres).filter(|given| !given.word().eq_ignore_ascii_case("none")), "gres/");
+    draft.resources.gres_per_node = spelled(draft, [gpus(GresKey::GpusPerNode), generic].concat())?;
+    draft.resources.gres_per_job = spelled(draft, gpus(GresKey::Gpus))?;
+    draft.resources.gres_per_socket = spelled(draft, gpus(GresKey::GpusPerSocket))?;
+    draft.resources.gres_per_task = parse(&gpus(GresKey::GpusPerTask))?;
+    if let Some(given) = choices.last(GresKey::TresPerTask) {
+        for item in given.word().split(',').filter(|item| !item.is_empty()) {
+            add_per_task(draft, item, given)?;
+        }
+    }
+    if let Some(licenses) = choices.word(GresKey::Licenses) {
+        refuse_license(draft, &licenses);
+    }
+    if let Some(given) = choices.last(GresKey::Flags) {
+        check_flags(given, console)?;
+    }
+    let rivals = [GresKey::GpusPerTask.into(), GresKey::GpusPerSocket.into(), Key::Shape(Shape::TasksPerNode)];
+    match rivals.into_iter().find_map(|key| choices.last(key)).filter(|_| choices.has(Shape::TasksPerGpu)) {
+        Some(Given { name, .. }) => Err(Failure::fatal(format_args!(
+            "{name} is mutually exclusive with --ntasks-per-gpu and SLURM_NTASKS_PER_GPU"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// An option's entries as typed, each behind `prefix`.
+fn entries(given: Option<&Given<Key>>, prefix: &str) -> Vec<String> {
+    let text = given.map(Given::text).unwrap_or_default();
+    let typed = text.split(',').filter(|entry| !entry.trim().is_empty());
+    typed.map(|entry| format!("{prefix}{}", entry.trim_start().trim_start_matches("gres/"))).collect()
+}
+
+fn parse(entries: &[String]) -> Result<Vec<Gres>, Failure> {
+    entries.iter().map(|entry| entry.trim().parse().map_err(|error| invalid().note(error))).collect()
+}
+
+/// Parses a list, and keeps its spelling if that is not the usual one.
+fn spelled(draft: &mut Draft, entries: Vec<String>) -> Result<Vec<Gres>, Failure> {
+    let (list, typed) = (parse(&entries)?, entries.join(","));
+    if typed != gres::write_prefixed(&list) {
+        draft.submission.request.gres_spellings.push(typed);
+    }
+    Ok(list)
+}
+
+fn add_per_task(draft: &mut Draft, item: &str, given: &Given<Key>) -> Result<(), Failure> {
+    let request = &mut draft.resources;
+    let (kind, rest) = item.split_once(['/', '=', ':']).unwrap_or((item, ""));
+    let clash = |what: &str, option: &str| match is_variable(given) {
+        true => Ok(()),
+        false => Err(Failure::fatal(format_args!(
+            "You can not have --tres-per-task={what}= and {option} please use one or the other"
+        ))),
+    };
+    match kind {
+        "cpu" if request.cpus_per_task.is_some() => clash("cpu", "--cpus-per-task")?,
+        "cpu" if request.cpus_per_gpu.is_some() => return Err(Failure::fatal(super::choices::CPU_RIVALS)),
+        "cpu" => {
+            let cpus = rest.parse().ok().filter(|&cpus| cpus > 0);
+            request.cpus_per_task =
+                Some(cpus.ok_or_else(|| Failure::fatal(format!("Invalid --tres-per-task={item}")))?);
+        }
+        "gres" => {
+            let wanted: Gres = rest.parse().map_err(|error| invalid().note(error))?;
+            let is_repeated = |had: &Gres| had.name == GPU && had.label() == wanted.label();
+            match request.gres_per_task.iter().any(is_repeated) {
+                true => clash("gres/gpu", "--gpus-per-task")?,
+                false => request.gres_per_task.push(wanted),
+            }
+        }
+        "license" => refuse_license(draft, rest),
+        _ => {
+            let why = if NOT_PER_TASK.contains(&kind) { "is not counted for each task" } else { "is unknown" };
+            return Err(Failure::fatal(format_args!("Invalid TRES for --tres-per-task: {kind}"))
+                .note(format_args!("{kind} {why}: expected cpu=N or gres/NAME=N")));
+        }
+    }
+    Ok(())
+}
+
+fn refuse_license(draft: &mut Draft, licenses: &str) {
+    draft.refuse(RefusalCode::InvalidLicense.because(format!("{licenses}: sluice does not support licenses")));
+}
+
+fn check_flags(given: &Given<Key>, console: &mut Console) -> Result<(), Failure> {
+    for flag in given.word().to_ascii_lowercase().split(',') {
+        match flag {
+            "disable-binding" | "multiple-tasks-per-sharing" => {}
+            "enforce-binding" => console.warning(
+                "--gres-flags=enforce-binding is not supported and has no effect: \
+                 the job's cores may not be those nearest to its GPUs",
+            ),
+            "one-task-per-sharing" => {
+                return Err(Failure::error("--gres-flags=one-task-per-sharing is not supported: GPUs are not shared"));
+            }
+            _ => {
+                let line = format!("Invalid --gres-flags specification: {}", given.word());
+                return Err(values::misuse(given, line, "expected disable-binding or enforce-binding"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `SLURM_TRES_BIND`: what was asked for, or else each task to its own GPUs.
+pub fn binding(draft: &Draft, choices: &Choices) -> Option<String> {
+    let asked = choices.word(GresKey::TresBind);
+    let per_task: u64 = draft
+        .resources
+        .gres_per_task
+        .iter()
+        .filter(|gres| gres.name == GPU)
+        .map(|gres| gres.count)
+        .fold(0, u64::saturating_add);
+    let implied = (per_task > 0).then(|| format!("per_task:{per_task}"));
+    let gpus = choices.word(GresKey::GpuBind).or(implied).map(|how| format!("gres/gpu:{how}"));
+    let gpus = gpus.filter(|_| asked.as_ref().is_none_or(|asked| !asked.contains("gres/gpu")));
+    Some(asked.into_iter().chain(gpus).join("+")).filter(|binding| !binding.is_empty())
+}
