@@ -5,18 +5,21 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::{prctl, signal::Signal};
 use sluice_model::config::{self, Config};
 use sluice_rpc::{CONTROLLER_SOCKET, NODE_SOCKET};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{self, SignalKind, signal};
 
 use crate::cli::DaemonOptions;
 
 pub fn controller(options: DaemonOptions) -> anyhow::Result<()> {
     let config = prepare(&options)?;
+    // A descriptor for each node and each waiting command.
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most, most).context("cannot raise the limit on open files")?;
     let socket = options.socket.unwrap_or_else(|| CONTROLLER_SOCKET.into());
     sluice_controller::run(config, sluice_controller::Options { socket, tcp: options.child_of.is_none() })
 }
 
 pub fn node(name: Option<String>, options: DaemonOptions) -> anyhow::Result<()> {
-    let config = prepare(&options)?;
+    let mut config = prepare(&options)?;
     let (socket, controller) = match options.child_of {
         Some(_) => (None, options.socket),
         None => (options.socket.or_else(|| Some(NODE_SOCKET.into())), None),
@@ -25,14 +28,32 @@ pub fn node(name: Option<String>, options: DaemonOptions) -> anyhow::Result<()> 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let stop = async move {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        };
-        sluice_node::serve(config, options, stop).await
+        let mut hangup = signal(SignalKind::hangup())?;
+        loop {
+            let mut reread = None;
+            let stop = async {
+                tokio::select! {
+                    _ = terminate.recv() => {}
+                    _ = interrupt.recv() => {}
+                    config = next_configuration(&mut hangup) => reread = Some(config),
+                }
+            };
+            sluice_node::serve(config, options.clone(), stop).await?;
+            let Some(next) = reread else { return Ok(()) };
+            config = next;
+        }
     })
+}
+
+/// Waits for a SIGHUP that finds the files in order.
+async fn next_configuration(hangup: &mut unix::Signal) -> Config {
+    loop {
+        hangup.recv().await;
+        match load() {
+            Ok(config) => return config,
+            Err(error) => log::error!("keeping the old configuration: {error:#}"),
+        }
+    }
 }
 
 fn prepare(options: &DaemonOptions) -> anyhow::Result<Config> {
@@ -42,8 +63,10 @@ fn prepare(options: &DaemonOptions) -> anyhow::Result<Config> {
         ensure!(nix::unistd::getppid().as_raw() == parent, "`sluice up` has already ended");
     }
     env_logger::Builder::from_env(env_logger::Env::new().filter_or("SLUICE_LOG", "info")).format_target(false).init();
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most, most).context("cannot raise the limit on open files")?;
+    load()
+}
+
+fn load() -> anyhow::Result<Config> {
     let config = Config::load(config::default_path())?;
     for warning in config.warnings() {
         log::warn!("{warning}");
