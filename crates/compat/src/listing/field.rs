@@ -57,3 +57,13 @@ impl<S: Subject> Field<S> {
         S::FIELDS.iter().find(|field| field.name.eq_ignore_ascii_case(name))
     }
 }
+
+/// Letters and names that stand in two rows, and letters of `%all` that stand in none.
+#[cfg(test)]
+pub fn faulty_fields<S: Subject>() -> Vec<String> {
+    use itertools::Itertools;
+    let letters = S::FIELDS.iter().filter_map(|field| field.letter).duplicates();
+    let missing = S::ALL.chars().filter(|&c| c.is_alphabetic() && Field::<S>::with_letter(c).is_none());
+    let names = S::FIELDS.iter().map(|field| field.name.to_lowercase()).duplicates();
+    letters.chain(missing).map(String::from).chain(names).collect()
+}

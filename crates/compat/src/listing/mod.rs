@@ -9,6 +9,8 @@ mod sort;
 mod tests;
 mod value;
 
+#[cfg(test)]
+pub use field::faulty_fields;
 pub use field::{Field, Subject};
 pub use format::Format;
 pub use layout::Layout;

@@ -12,7 +12,6 @@ mod tests;
 use sluice_model::{JobView, RefusalCode};
 use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
-use std::io::Write;
 use std::time::SystemTime;
 
 use crate::console::Console;
@@ -69,17 +68,9 @@ fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -
             layout.write_header(console)?;
         }
         let keys = sort_keys::<Q>(console, sort)?;
-        write_jobs(console, &layout, &keys, &Q::rows(&jobs, &selection, &context))
+        let rows = Q::rows(&jobs, &selection, &context);
+        Ok(layout.write_rows(console, &sorted(&rows, &keys))?)
     })
-}
-
-fn write_jobs<Q: Queue>(
-    out: &mut impl Write,
-    layout: &Layout<Q>,
-    keys: &[SortKey<Q>],
-    rows: &[JobRow],
-) -> Result<(), Failure> {
-    Ok(layout.write_rows(out, &sorted(rows, keys))?)
 }
 
 fn load(

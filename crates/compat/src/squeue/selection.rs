@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use sluice_model::text::hostlist;
-use sluice_model::{ArrayTasks, ClusterView, JobFilter, JobId, JobRef, JobState, JobView, TaskSet, Uid};
-use std::collections::{BTreeMap, HashMap};
+use sluice_model::{ArrayTasks, ClusterView, JobFilter, JobRef, JobState, JobView, NodeState, Uid};
+use std::collections::HashMap;
 
 use super::options::Settings;
 use super::states;
@@ -20,8 +20,6 @@ pub struct Selection {
     pub per_task: bool,
     pub per_partition: bool,
     excluded_user: Option<Uid>,
-    /// For arrays of which only some tasks were named.
-    tasks: BTreeMap<JobId, TaskSet>,
 }
 
 impl Selection {
@@ -53,8 +51,7 @@ impl Selection {
             // No job can ask for a license.
             selection.matches_nothing |= settings.licenses.is_some();
         }
-        selection.set_filter(filter);
-        Ok(selection)
+        Ok(Selection { filter, ..selection })
     }
 
     fn list<T>(
@@ -67,22 +64,12 @@ impl Selection {
         Ok(list.unwrap_or_default())
     }
 
-    pub fn set_filter(&mut self, filter: JobFilter) {
-        for (id, named) in filter.jobs.iter().map(|job| (job.id, &job.tasks)).into_group_map() {
-            let ranges: Option<Vec<_>> = named.iter().map(|tasks| Some(tasks.as_ref()?.ranges())).collect();
-            if let Some(tasks) = ranges.and_then(|ranges| TaskSet::from_ranges(ranges.concat()).ok()) {
-                self.tasks.insert(id, tasks);
-            }
-        }
-        self.filter = filter;
-    }
-
     /// `-w` takes the names of nodes and of their hosts.
     pub fn find_nodes(&mut self, settings: &Settings, cluster: &ClusterView) -> Result<(), Failure> {
         let Some(list) = &settings.nodes else { return Ok(()) };
         let names = hostlist::expand(list)
             .map_err(|cause| Failure::error(format_args!("'{list}' invalid entry for --nodelist")).note(cause))?;
-        let configs = || cluster.nodes.iter().map(|node| &node.config);
+        let configs = || cluster.nodes.iter().filter(|node| node.state != NodeState::Future).map(|node| &node.config);
         let by_host = configs().map(|node| (node.host_name.as_str(), &node.name));
         let known: HashMap<_, _> = by_host.chain(configs().map(|node| (node.name.as_str(), &node.name))).collect();
         let this_host = rustix::system::uname().nodename().to_string_lossy().into_owned();
@@ -96,16 +83,17 @@ impl Selection {
         Ok(())
     }
 
-    /// Whether the job is listed. Of tasks that share a record, only those that were named are kept.
+    /// Whether the job is listed. Tasks that were picked out of a shared record are shown as they were named.
     pub fn narrow(&self, job: &mut JobView) -> bool {
         if let Some(array) = &mut job.array
-            && let Some(wanted) = self.tasks.get(&array.id)
             && let ArrayTasks::Folded(tasks) = &array.tasks
+            && self.filter.jobs.iter().filter(|job| job.id == array.id).map(|job| job.tasks.is_some()).min()
+                == Some(true)
         {
-            let tasks = tasks.intersection(wanted);
-            let Some(first) = tasks.first() else { return false };
-            array.tasks = if tasks.len() == 1 { ArrayTasks::One(first) } else { ArrayTasks::Folded(tasks) };
             array.throttle = None;
+            if let Ok(task) = tasks.iter().exactly_one().map_err(drop) {
+                array.tasks = ArrayTasks::One(task);
+            }
         }
         let states = &self.filter.states;
         self.excluded_user != Some(job.uid) && (states.is_empty() || states.contains(&job.state))

@@ -29,9 +29,9 @@ pub fn task_list(array: &ArrayPart) -> String {
     }
 }
 
-/// `bytes` counts the NUL that ends a C string.
+/// `bytes` counts the NUL that ends a C string. An evenly spaced list is never cut.
 fn shortened(mut list: String, bytes: usize) -> String {
-    if bytes > 0 && list.len() + 3 > bytes {
+    if bytes > 0 && list.len() + 3 > bytes && !list.contains(':') {
         list.truncate(bytes.saturating_sub(4));
         list.push_str(&".".repeat((bytes - 1).min(3)));
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use sluice_model::text::memory::{self, Unit, Units};
-use sluice_model::{Gres, GresGrant, NodeFlag, NodeGres, NodeState, NodeView, OverSubscribe};
+use sluice_model::{GPU, Gres, GresGrant, NodeFlag, NodeGres, NodeState, NodeView, OverSubscribe};
 
 /// In the order in which they are shown.
 const FLAG_WORDS: [(NodeFlag, &str); 8] = [
@@ -45,13 +45,11 @@ pub fn gres(node: &NodeView) -> Option<String> {
 
 /// `gpu:a100:2(IDX:0-1),scratch:1024`, if it has any.
 pub fn gres_used(node: &NodeView) -> Option<String> {
-    let entry = |(gres, used): (&NodeGres, &GresGrant)| {
-        let are_devices = !gres.files.is_empty() || !used.indices.is_empty();
-        match (are_devices, &gres.kind) {
-            (true, Some(_)) => format!("{}:{}(IDX:{})", label(gres), used.count, index_list(&used.indices)),
-            (true, None) => format!("{}:(null):{}(IDX:{})", gres.name, used.count, index_list(&used.indices)),
-            (false, _) => format!("{}:{}", label(gres), used.count),
+    let entry = |(gres, used): (&NodeGres, &GresGrant)| match gres.kind {
+        Some(_) if gres.name == GPU || !gres.files.is_empty() => {
+            format!("{}:{}(IDX:{})", label(gres), used.count, index_list(&used.indices))
         }
+        _ => format!("{}:{}", label(gres), used.count),
     };
     Some(node.config.gres.iter().zip(&node.allocated_gres).map(entry).join(",")).filter(|list| !list.is_empty())
 }

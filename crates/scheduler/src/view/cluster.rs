@@ -7,7 +7,7 @@ use sluice_model::{
 };
 
 use crate::Scheduler;
-use crate::hardware::{Link, Node, NodeId, NodeSet, Tenancy};
+use crate::hardware::{Link, Load, NodeId, NodeSet, Tenancy, Tenant};
 use crate::reservations::Reserved;
 
 impl Scheduler {
@@ -40,15 +40,19 @@ impl Scheduler {
 
     fn node_view(&self, id: NodeId, planned: bool) -> NodeView {
         let (node, config) = (&self.nodes[id], self.layout.node(id));
-        let load = node.timeline.present();
+        // A job that is completing still holds its share, but Slurm no longer counts it.
+        let tenants = node.tenants.iter().filter(|tenant| !tenant.job.completing).collect_vec();
+        let mut load = Load::default();
+        tenants.iter().for_each(|tenant| load.add(&tenant.load));
         let cpus = (load.cpus + load.shared_cpus).min(self.layout.shapes[id].cpus);
-        let allocated_gres = allocated_gres(node, config);
+        let allocated_gres = allocated_gres(&tenants, config);
         let gres = allocated_gres.iter().map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
         let reservations = self.reservations.iter().filter(|reserved| reserved.nodes.contains(id));
         let active = reservations.map(|reserved| &reserved.reservation).filter(|r| r.is_active(self.now)).collect_vec();
         let state = match cpus {
             _ if node.record.future => NodeState::Future,
             _ if node.record.down.is_some() => NodeState::Down,
+            0 if !tenants.is_empty() => NodeState::Mixed,
             0 if node.link == Link::Unheard => NodeState::Unknown,
             0 => NodeState::Idle,
             _ if cpus == self.layout.shapes[id].cpus => NodeState::Allocated,
@@ -73,7 +77,7 @@ impl Scheduler {
             flags: flags.into_iter().filter(|&(_, set)| set).map(|(flag, _)| flag).collect(),
             partitions: partitions.filter(|(_, nodes)| nodes.contains(id)).map(|(p, _)| p.name.clone()).collect(),
             reservation: active.first().map(|reservation| reservation.name.clone()),
-            owner: if let Tenancy::Owned(owner) = load.tenancy { Some(owner) } else { None },
+            owner: if let Tenancy::Owned(owner) = node.timeline.present().tenancy { Some(owner) } else { None },
             configured: self.configured([config].into_iter(), 0),
             allocated: Tres { billing: 0, ..self.layout.tres(cpus, load.memory, 0, gres) },
             allocated_memory: load.memory,
@@ -95,9 +99,9 @@ impl Scheduler {
     }
 }
 
-fn allocated_gres(node: &Node, config: &NodeConfig) -> Vec<GresGrant> {
+fn allocated_gres(tenants: &[&Tenant], config: &NodeConfig) -> Vec<GresGrant> {
     let granted = config.gres.iter().map(|gres| {
-        let grants = node.tenants.iter().filter_map(|tenant| tenant.share()).flat_map(|share| &share.gres);
+        let grants = tenants.iter().filter_map(|tenant| tenant.share()).flat_map(|share| &share.gres);
         let grants = grants.filter(|grant| grant.name == gres.name && grant.kind == gres.kind).collect_vec();
         GresGrant {
             name: gres.name.clone(),

@@ -74,7 +74,7 @@ pub(crate) fn passes(job: &Job, filter: &JobFilter) -> bool {
     let mut nodes = job.allocation.iter().flat_map(|allocation| allocation.node_names());
     (filter.users.is_empty() || filter.users.contains(&job.owner.uid))
         && (filter.partitions.is_empty() || job.partitions().iter().any(|name| filter.partitions.contains(name)))
-        && (filter.names.is_empty() || filter.names.contains(&request.name))
+        && among(&filter.names, Some(&request.name))
         && among(&filter.accounts, request.account.as_deref())
         && among(&filter.qos, request.qos.as_deref().or(Some("normal")))
         && among(&filter.wckeys, request.wckey.as_deref())

@@ -63,7 +63,7 @@ impl Scheduler {
             node_list: given.map(|given| hostlist::fold(given.node_names())).unwrap_or_default(),
             node_count: given.map_or(job.needs.nodes, |given| given.tres.nodes),
             cpus: given.map_or(job.needs.tres.cpus, |given| given.tres.cpus),
-            priority: job.priority(),
+            priority: if job.state == JobState::Suspended { 0 } else { job.priority() },
             time_limit: job.needs.time_limit,
             run_time: job.run_time(self.now),
             submitted: job.submitted,
