@@ -23,6 +23,8 @@ pub enum RefusalCode {
     JobSuspended,
     #[strum(to_string = "Job is not suspended")]
     JobNotSuspended,
+    #[strum(to_string = "Job is in held state, pending scheduler release")]
+    JobHeld,
     #[strum(to_string = "Requested operation is presently disabled")]
     Disabled,
     #[strum(to_string = "Requested operation not supported on this system")]
@@ -35,7 +37,7 @@ pub enum RefusalCode {
     PartitionNotAvailable,
     #[strum(to_string = "Partition is in use")]
     PartitionInUse,
-    #[strum(to_string = "Duplicate partition name")]
+    #[strum(to_string = "Invalid partition name specified")]
     DuplicatePartition,
     #[strum(to_string = "User's group not permitted to use this partition")]
     GroupNotPermitted,
@@ -68,6 +70,8 @@ pub enum RefusalCode {
     NodeNotAvailable,
     #[strum(to_string = "Invalid feature specification")]
     InvalidFeature,
+    #[strum(to_string = "Active features not subset of available features")]
+    ActiveFeaturesMissing,
     #[strum(to_string = "Invalid generic resource (gres) specification")]
     InvalidGres,
     #[strum(to_string = "Memory required by task is not available")]
@@ -108,8 +112,12 @@ pub enum RefusalCode {
     ReservationOverlap,
     #[strum(to_string = "Duplicate reservation name")]
     DuplicateReservation,
-    #[strum(to_string = "Reservation request is empty, it needs users, groups or accounts")]
+    #[strum(to_string = "Reservation request lacks users, groups or accounts")]
     ReservationEmpty,
+    #[strum(to_string = "Reservation already started")]
+    ReservationStarted,
+    #[strum(to_string = "Reservations can't have users and groups specified, only one or the other")]
+    ReservationUsersAndGroups,
     #[strum(to_string = "Invalid configuration")]
     InvalidConfiguration,
     #[strum(to_string = "Unable to save the change; nothing was changed")]

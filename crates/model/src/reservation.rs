@@ -10,6 +10,8 @@ pub struct Reservation {
     pub name: String,
     pub start: Timestamp,
     pub end: Timestamp,
+    /// It was given a duration rather than an end, so its end moves with its start.
+    pub keeps_length: bool,
     /// In the cluster's order.
     pub nodes: Vec<String>,
     /// Names. If they start with `-`, everyone else is let in.
@@ -34,6 +36,8 @@ pub enum ReservationFlag {
     IgnoreJobs,
     SpecNodes,
     AllNodes,
+    /// It keeps a node that goes down, as every reservation does here.
+    Static,
     PartNodes,
     NoHoldJobsAfterEnd,
 }

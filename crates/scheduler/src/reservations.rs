@@ -1,6 +1,6 @@
 //! Reservations as the scheduler meets them: who may use them, and where they are in the way.
 
-use sluice_model::{Hold, Identity, JobState, Reason, Reservation, ReservationFlag, Write};
+use sluice_model::{Hold, Identity, JobState, Reason, Reservation, ReservationFlag, Uid, Write};
 use std::sync::Arc;
 
 use crate::hardware::NodeSet;
@@ -17,9 +17,10 @@ impl Reserved {
     pub fn admits(&self, user: &Identity, account: Option<&str>) -> bool {
         let Reservation { users, groups, accounts, .. } = &self.reservation;
         let uid = user.uid.to_string();
-        passes(users, |name| name == user.user || name == uid)
+        let is_listed = passes(users, |name| name == user.user || name == uid)
             && passes(groups, |name| name == user.group || user.groups.iter().any(|group| group == name))
-            && passes(accounts, |name| Some(name) == account)
+            && passes(accounts, |name| Some(name) == account);
+        is_listed || user.uid == Uid::ROOT
     }
 }
 

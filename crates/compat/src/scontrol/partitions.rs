@@ -138,6 +138,7 @@ fn spelled_out(name: &str, kind: Value, given: Assignment) -> Result<String, Fai
                 _ => failure,
             })
         }
+        Value::Text if name == "Alternate" && value.eq_ignore_ascii_case("NONE") => Ok(String::new()),
         _ => Ok(value.into()),
     }
 }

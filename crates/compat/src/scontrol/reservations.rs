@@ -7,7 +7,7 @@ use std::{fmt::Display, io::Write};
 
 use super::word::{self, Assignment, Keyword, comma_list};
 use super::{Outcome, Session, UPDATE_ERROR, unsupported};
-use crate::failure::Failure;
+use crate::{failure::Failure, users};
 
 const CREATE_ERROR: &str = "Error creating the reservation";
 const WHOLE_NODES: &str = "a reservation holds whole nodes and nothing else";
@@ -74,7 +74,7 @@ const FLAGS: &[Keyword<Result<ReservationFlag, &str>>] = &[
     ("PURGE_COMP", 2, Err("a reservation lasts until its end")),
     ("REPLACE", 1, Err("a reservation keeps its nodes")),
     ("REPLACE_DOWN", 8, Err("a reservation keeps its nodes")),
-    ("STATIC_ALLOC", 1, Err("a reservation always keeps its nodes")),
+    ("STATIC_ALLOC", 1, Ok(ReservationFlag::Static)),
     ("USER_DELETE", 1, Err("only administrators delete reservations")),
 ];
 
@@ -96,6 +96,7 @@ pub fn create(session: &mut Session, args: &[&str]) -> Outcome {
     let request = Request::parse(true, args)?;
     request.check_times()?;
     request.check_contents()?;
+    request.check_names()?;
     let nodes_are_named = has!(request, ReservationChange::Nodes { .. } | ReservationChange::AllNodes);
     match session.client.change(Change::CreateReservation { name: request.name, changes: request.changes }) {
         Ok(changed) => Ok(writeln!(session.console, "Reservation created: {}", changed.name.unwrap_or_default())?),
@@ -116,6 +117,7 @@ pub fn create(session: &mut Session, args: &[&str]) -> Outcome {
 pub fn update(session: &mut Session, args: &[&str]) -> Outcome {
     let mut request = Request::parse(false, args)?;
     let name = request.name.take().ok_or_else(|| request.complaint("Reservation must be given"))?;
+    request.check_names()?;
     session.change(UPDATE_ERROR, Change::UpdateReservation { name, changes: request.changes })?;
     Ok(writeln!(session.console, "Reservation updated.")?)
 }
@@ -139,6 +141,10 @@ impl Request {
 
     fn complaint(&self, what: impl Display) -> Failure {
         Failure::error(format_args!("{what}.  No reservation {}.", if self.creating { "created" } else { "update" }))
+    }
+
+    fn label(&self) -> &'static str {
+        if self.creating { CREATE_ERROR } else { UPDATE_ERROR }
     }
 
     fn take(&mut self, given: Assignment) -> Outcome {
@@ -183,7 +189,7 @@ impl Request {
     }
 
     fn take_nodes(&mut self, given: Assignment) -> Outcome {
-        let label = if self.creating { CREATE_ERROR } else { UPDATE_ERROR };
+        let label = self.label();
         let invalid = |error| Failure::plain(format_args!("{label}: {}", RefusalCode::InvalidNodeName)).note(error);
         for (edit, list) in given.node_edits() {
             self.changes.push(match edit != ListEdit::Remove && list.eq_ignore_ascii_case("ALL") {
@@ -226,6 +232,26 @@ impl Request {
             (Some(start), Some(end), _) if start > end => "Start time cannot be after end time",
             _ => return Ok(()),
         }))
+    }
+
+    /// The scheduler looks nobody up, so a mistyped name is caught here. One that is taken off a list may be gone.
+    fn check_names(&self) -> Outcome {
+        for change in &self.changes {
+            let (what, names, exists): (_, _, fn(&str) -> bool) = match change {
+                ReservationChange::Users { edit: ListEdit::Set | ListEdit::Add, names } => {
+                    ("user", names, |name| users::user_id(name.trim_start_matches('-')).is_some())
+                }
+                ReservationChange::Groups { edit: ListEdit::Set | ListEdit::Add, names } => {
+                    ("group", names, |name| users::group_id(name).is_some())
+                }
+                _ => continue,
+            };
+            if let Some(name) = names.iter().find(|name| !exists(name)) {
+                let failure = Failure::plain(format_args!("{}: Invalid {what} id", self.label()));
+                return Err(failure.note(format_args!("there is no {what} {name}")));
+            }
+        }
+        Ok(())
     }
 
     fn check_contents(&self) -> Outcome {

@@ -7,6 +7,7 @@ use sluice_model::{
 };
 use std::sync::Arc;
 
+use super::check_length;
 use crate::Scheduler;
 use crate::jobs::{folded, set_tasks};
 use crate::view::{Match, passes};
@@ -25,25 +26,17 @@ impl Scheduler {
         filter: &JobFilter,
         action: &JobAction,
         past: &[Job],
-    ) -> Changed {
+    ) -> Result<Changed, Refusal> {
+        let open_to_all = match action {
+            JobAction::Suspend | JobAction::Resume => false,
+            JobAction::Top => self.config().jobs.users_may_top,
+            _ => true,
+        };
+        if !open_to_all && !self.is_administrator(caller) {
+            return Err(RefusalCode::AccessDenied.because("only an administrator may do that"));
+        }
         let mut changed = Changed::default();
-        let target = |found: Match| (found.job.clone(), found.part);
-        let mut targets: Vec<Target> = Vec::new();
-        if filter.jobs.is_empty() {
-            targets.extend(self.matching(filter).filter(|found| found.job.is_live()).map(target));
-        }
-        for reference in &filter.jobs {
-            let named = self.named(reference);
-            if named.is_empty() {
-                changed.failures.push(JobFailure { job: reference.clone(), refusal: RefusalCode::InvalidJobId.into() });
-            }
-            // Of an array that is still going, tasks that are over are not worth a complaint.
-            let skip_ended =
-                !matches!(action, JobAction::Requeue { .. }) && named.iter().any(|found| found.job.is_live());
-            let in_state = |job: &Job| filter.states.is_empty() || filter.states.contains(&job.state);
-            let wanted = |job: &Job| (job.is_live() || !skip_ended) && in_state(job) && passes(job, filter);
-            targets.extend(named.into_iter().filter(|found| wanted(found.job)).map(target));
-        }
+        let targets = self.targets(filter, action, &mut changed.failures);
         for (job, part) in targets {
             let reference = JobRef { id: job.array_id(), tasks: part.clone().or(job.reference().tasks) };
             // An earlier target may have been the same record.
@@ -53,7 +46,34 @@ impl Scheduler {
                 Err(refusal) => changed.failures.push(JobFailure { job: reference, refusal }),
             }
         }
-        changed
+        Ok(changed)
+    }
+
+    /// Adds what is named and does not exist to `failures`.
+    fn targets(&self, filter: &JobFilter, action: &JobAction, failures: &mut Vec<JobFailure>) -> Vec<Target> {
+        let target = |found: Match| (found.job.clone(), found.part);
+        if filter.jobs.is_empty() {
+            return self.matching(filter).filter(|found| found.job.is_live()).map(target).collect();
+        }
+        // Of an array that is still going, `scancel` passes over the tasks that are over or never were.
+        let is_lenient = matches!(action, JobAction::Cancel | JobAction::Signal { .. });
+        let mut targets = Vec::new();
+        for reference in &filter.jobs {
+            let named = self.named(reference);
+            let unknown = match &reference.tasks {
+                _ if named.is_empty() => Some(reference.clone()),
+                Some(tasks) if !is_lenient => {
+                    missing_tasks(tasks, &named).map(|tasks| JobRef { id: reference.id, tasks: Some(tasks) })
+                }
+                _ => None,
+            };
+            failures.extend(unknown.map(|job| JobFailure { job, refusal: RefusalCode::InvalidJobId.into() }));
+            let skip_ended = is_lenient && named.iter().any(|found| found.job.is_live());
+            let in_state = |job: &Job| filter.states.is_empty() || filter.states.contains(&job.state);
+            let wanted = |job: &Job| (job.is_live() || !skip_ended) && in_state(job) && passes(job, filter);
+            targets.extend(named.into_iter().filter(|found| wanted(found.job)).map(target));
+        }
+        targets
     }
 
     fn act_on_part(
@@ -69,7 +89,12 @@ impl Scheduler {
             return self.act(caller, job, action, past);
         };
         let (part, rest) = (all.intersection(&part), all.difference(&part));
-        if rest.is_empty() {
+        // Only these are worth a record for each task. The others are refused, or pass over, whatever waits.
+        let changes_waiting_tasks = !matches!(
+            action,
+            JobAction::Requeue { .. } | JobAction::Suspend | JobAction::Resume | JobAction::Notify(_)
+        );
+        if rest.is_empty() || !changes_waiting_tasks {
             return self.act(caller, job, action, past);
         }
         if *action == JobAction::Cancel {
@@ -91,20 +116,15 @@ impl Scheduler {
     }
 
     fn authorise(&self, caller: &Identity, job: &Job, action: &JobAction) -> Result<(), Refusal> {
-        let (administrator, owner) = (self.is_administrator(caller), self.may_manage(caller, job));
-        let (allowed, code) = match action {
-            JobAction::Suspend | JobAction::Resume => (administrator, RefusalCode::AccessDenied),
-            JobAction::Top => (administrator || (owner && self.config().jobs.users_may_top), RefusalCode::AccessDenied),
-            JobAction::Cancel | JobAction::Signal { .. } | JobAction::Requeue { .. } => {
-                (owner, RefusalCode::AccessDenied)
-            }
+        let code = match action {
             JobAction::Hold { .. } | JobAction::Release | JobAction::Notify(_) | JobAction::Update { .. } => {
-                (owner, RefusalCode::InvalidUser)
+                RefusalCode::InvalidUser
             }
+            _ => RefusalCode::AccessDenied,
         };
-        let who =
-            if owner { "only an administrator may do that".into() } else { format!("it is {}'s job", job.owner.user) };
-        allowed.then_some(()).ok_or_else(|| code.because(who))
+        self.may_manage(caller, job)
+            .then_some(())
+            .ok_or_else(|| code.because(format!("it is {}'s job", job.owner.user)))
     }
 
     fn act(&mut self, caller: &Identity, job: &Arc<Job>, action: &JobAction, past: &[Job]) -> Result<(), Refusal> {
@@ -132,12 +152,14 @@ impl Scheduler {
                 self.edit(job, |job| job.hold = Some(hold));
             }
             JobAction::Release => self.release(caller, job)?,
+            JobAction::Top => self.move_to_top(job)?,
+            JobAction::Notify(_) if job.state == JobState::Pending => return Err(RefusalCode::Disabled.into()),
+            JobAction::Notify(_) if job.state == JobState::Suspended => return Err(RefusalCode::AlreadyDone.into()),
             _ if job.state.has_ended() => return Err(RefusalCode::AlreadyDone.into()),
             JobAction::Cancel
             | JobAction::Signal { signal: SIGKILL, scope: SignalScope::Steps | SignalScope::Full } => {
                 self.end(job, JobState::Cancelled, |job| job.cancelled_by = Some(caller.uid))
             }
-            JobAction::Top => self.move_to_top(job)?,
             _ if job.state == JobState::Pending => return Err(RefusalCode::JobPending.into()),
             JobAction::Signal { signal, scope } => {
                 if matches!(*signal, SIGSTOP | SIGCONT) {
@@ -146,6 +168,7 @@ impl Scheduler {
                 self.order_batch_host(job, NodeTask::Signal { run: job.run(), signal: *signal, scope: *scope });
             }
             JobAction::Notify(message) => {
+                check_length(message)?;
                 self.order_batch_host(job, NodeTask::Notify { run: job.run(), message: message.clone() })
             }
             JobAction::Suspend | JobAction::Resume => self.suspend(job, *action == JobAction::Suspend)?,
@@ -166,13 +189,15 @@ impl Scheduler {
 
     fn requeue_job(&mut self, job: &Job, hold: Option<Hold>, only_incomplete: bool) -> Result<(), Refusal> {
         match job.state {
+            state if only_incomplete && !matches!(state, JobState::Running | JobState::Suspended) => {}
             _ if job.request.requeue != Some(true) => {
                 return Err(RefusalCode::Disabled.because("it was submitted with --no-requeue, or JobRequeue is 0"));
             }
             JobState::Pending => return Err(RefusalCode::JobPending.into()),
-            JobState::Completed if only_incomplete => return Err(RefusalCode::AlreadyDone.into()),
             JobState::Running | JobState::Suspended => {
-                self.end(job, JobState::Requeued, |job| (job.requeuing, job.hold) = (true, hold.or(job.hold)))
+                // An administrator stopped it, so an administrator has to let it run again.
+                let hold = hold.or(job.hold).or((job.state == JobState::Suspended).then_some(Hold::Admin));
+                self.end(job, JobState::Requeued, |job| (job.requeuing, job.hold) = (true, hold))
             }
             _ if job.completing => drop(self.edit(job, |job| (job.requeuing, job.hold) = (true, hold))),
             _ => self.requeue(Job { hold, ..job.clone() }),
@@ -195,7 +220,7 @@ impl Scheduler {
                 });
                 self.order_batch_host(job, NodeTask::Resume(job.run()));
             }
-            (_, true) => return Err(RefusalCode::JobNotRunning.into()),
+            (_, true) => {}
             (_, false) => return Err(RefusalCode::JobNotSuspended.into()),
         }
         Ok(())
@@ -203,8 +228,11 @@ impl Scheduler {
 
     /// The job trades places with the same user's jobs ahead of it, so nobody else is passed.
     fn move_to_top(&mut self, job: &Arc<Job>) -> Result<(), Refusal> {
-        if job.state != JobState::Pending || job.hold.is_some() {
+        if job.state != JobState::Pending {
             return Err(RefusalCode::JobNotPending.into());
+        }
+        if job.hold.is_some() {
+            return Err(RefusalCode::JobHeld.into());
         }
         let is_peer = |other: &&Arc<Job>| {
             let (theirs, ours) = (&other.request, &job.request);
@@ -214,9 +242,8 @@ impl Scheduler {
                 && (&theirs.partitions, &theirs.account, &theirs.qos) == (&ours.partitions, &ours.account, &ours.qos)
         };
         let ahead = self.live_jobs_of(job.owner.uid).filter(is_peer).cloned().collect_vec();
-        let Some(top) = ahead.iter().map(|other| other.priority()).max() else { return Ok(()) };
-        // There is no priority below 1 for the others to step down to.
-        let top = top.max(2);
+        // There is no priority below 1 for the others to step down to, and one above would pass other users.
+        let Some(top @ 2..) = ahead.iter().map(|other| other.priority()).max() else { return Ok(()) };
         self.edit(job, |job| (job.base_priority, job.priority_fixed) = (top, true));
         for other in ahead {
             let lower = (other.priority() - 1).max(1);
@@ -224,4 +251,9 @@ impl Scheduler {
         }
         Ok(())
     }
+}
+
+fn missing_tasks(wanted: &TaskSet, found: &[Match]) -> Option<TaskSet> {
+    let known = found.iter().filter_map(|found| found.job.reference().tasks).flat_map(|tasks| tasks.ranges().to_vec());
+    Some(wanted.difference(&TaskSet::from_ranges(known.collect()).ok()?)).filter(|missing| !missing.is_empty())
 }

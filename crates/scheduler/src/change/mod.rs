@@ -6,7 +6,7 @@ mod partitions;
 mod reservations;
 mod update;
 
-use sluice_model::{Change, Changed, Identity, Job, Refusal, RefusalCode, Timestamp};
+use sluice_model::{Change, Changed, Identity, Job, MAX_TEXT_BYTES, Refusal, RefusalCode, Timestamp};
 
 use crate::Scheduler;
 
@@ -23,7 +23,7 @@ impl Scheduler {
         self.now = now;
         let mut changed = Changed::default();
         match change {
-            Change::Jobs { filter, action } => changed = self.change_jobs(caller, &filter, &action, past),
+            Change::Jobs { filter, action } => changed = self.change_jobs(caller, &filter, &action, past)?,
             _ if !self.is_administrator(caller) => {
                 return Err(RefusalCode::InvalidUser.because("only root and SlurmUser may do that"));
             }
@@ -40,4 +40,16 @@ impl Scheduler {
         }
         Ok(changed)
     }
+}
+
+fn check_length(text: &str) -> Result<(), Refusal> {
+    match text.len() {
+        0..=MAX_TEXT_BYTES => Ok(()),
+        _ => Err(RefusalCode::TooLong.because(format!("a name, comment or message may have {MAX_TEXT_BYTES} bytes"))),
+    }
+}
+
+/// Empty text clears a setting.
+fn unless_empty(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.into())
 }

@@ -3,13 +3,18 @@
 use sluice_model::{KeyValue, PartitionConfig, Refusal, RefusalCode};
 use std::sync::Arc;
 
+use super::check_length;
 use crate::Scheduler;
 use crate::hardware::PartitionId;
 
 impl Scheduler {
     pub(super) fn create_partition(&mut self, name: String, settings: &[KeyValue]) -> Result<(), Refusal> {
+        check_length(&name)?;
+        if name.is_empty() || name.contains(|c: char| c == ',' || c.is_whitespace()) {
+            return Err(RefusalCode::InvalidPartition.because(name));
+        }
         if self.layout.partition_id(&name).is_some() {
-            return Err(RefusalCode::DuplicatePartition.into());
+            return Err(RefusalCode::DuplicatePartition.because("there is one of that name already"));
         }
         self.set_partition(self.config().partitions.len(), PartitionConfig { name, ..Default::default() }, settings)
     }
@@ -30,7 +35,7 @@ impl Scheduler {
         Ok(())
     }
 
-    fn known_partition(&self, name: &str) -> Result<PartitionId, Refusal> {
+    pub(super) fn known_partition(&self, name: &str) -> Result<PartitionId, Refusal> {
         self.layout.partition_id(name).ok_or_else(|| RefusalCode::InvalidPartition.because(name))
     }
 
@@ -54,6 +59,7 @@ impl Scheduler {
             None => config.partitions.push(partition),
         }
         self.reconfigure(Arc::new(config), self.now);
+        self.follow_partition(id);
         Ok(())
     }
 }

@@ -1,28 +1,39 @@
 //! `scontrol update job`. All of an update is applied, or none.
 
+use bstr::BString;
 use sluice_model::{
     Hold, Identity, Job, JobChange, JobState, NodeRange, Origin, Refusal, RefusalCode, Seconds, Setting, TimeLimit,
 };
 use std::sync::Arc;
 
+use super::unless_empty;
 use crate::Scheduler;
 
-/// In which states of a job a setting can be changed.
-#[derive(PartialEq)]
-enum Until {
-    Started,
-    Ended,
-    Forgotten,
-}
-
-fn until(change: &JobChange) -> Until {
+/// Refuses a setting that has no meaning any more for a job that has started.
+fn check_still_open(change: &JobChange) -> Result<(), Refusal> {
     use JobChange::*;
     match change {
-        Comment(_) | AdminComment(_) | Extra(_) => Until::Forgotten,
-        Name(_) | TimeLimit(_) | TimeLimitBy(_) | EndTime(_) | Nice(_) | Priority(_) | ArrayThrottle(_) => Until::Ended,
-        Requeue(_) | Mail { .. } | MailUser(_) | Deadline(_) => Until::Ended,
-        _ => Until::Started,
+        Name(_) | Comment(_) | AdminComment(_) | Extra(_) | Mail { .. } | MailUser(_) | Requeue(_) => Ok(()),
+        TimeLimit(_) | TimeLimitBy(_) | EndTime(_) | Deadline(_) | Nice(_) | Priority(_) | ArrayThrottle(_) => Ok(()),
+        Nodes(_) | RequiredNodes { .. } => Err(RefusalCode::NotSupported.because("a running job cannot be resized")),
+        _ => Err(RefusalCode::JobNotPending.into()),
     }
+}
+
+/// What the change does, if only an administrator may do that.
+fn privilege(job: &Job, change: &JobChange) -> Option<&'static str> {
+    match change {
+        JobChange::AdminComment(_) => Some("set that comment"),
+        JobChange::Nice(nice) if *nice < job.request.nice.min(0) => Some("set a nice value below zero"),
+        JobChange::Priority(priority) if job.hold.is_none() && *priority > job.priority() => Some("raise a priority"),
+        JobChange::Contiguous(_) | JobChange::Sharing(_) | JobChange::TasksPerNode(_) => Some("change a job's layout"),
+        JobChange::Deadline(_) => Some("change a deadline"),
+        _ => None,
+    }
+}
+
+fn only_administrator(what: &str) -> Refusal {
+    RefusalCode::AccessDenied.because(format!("only an administrator may {what}"))
 }
 
 fn setting(change: &JobChange) -> Option<Setting> {
@@ -56,12 +67,18 @@ impl Scheduler {
         changes: &[JobChange],
         past: &[Job],
     ) -> Result<(), Refusal> {
+        if old.state.has_ended() && !old.requeuing {
+            return Err(RefusalCode::JobFinished.into());
+        }
+        // One that is being requeued hands its request to its next attempt.
+        let waits = old.state == JobState::Pending || old.requeuing;
         let mut job = old.clone();
         for change in changes {
-            match until(change) {
-                Until::Started | Until::Ended if job.state.has_ended() => return Err(RefusalCode::JobFinished.into()),
-                Until::Started if job.state != JobState::Pending => return Err(RefusalCode::JobNotPending.into()),
-                _ => {}
+            if !waits {
+                check_still_open(change)?;
+            }
+            if let Some(what) = privilege(&job, change).filter(|_| !self.is_administrator(caller)) {
+                return Err(only_administrator(what));
             }
             self.apply_to_job(caller, &mut job, change, past)?;
             apply_to_request(&mut job, change);
@@ -70,9 +87,17 @@ impl Scheduler {
             }
         }
         crate::jobs::check_texts(&job.request)?;
-        if job.state == JobState::Pending {
+        if job.needs.time_limit > old.needs.time_limit && !self.is_administrator(caller) {
+            self.check_longer_limit(&job)?;
+        }
+        if waits {
             self.check_request(&job)?;
-            self.admit(&mut job)?;
+            // As in Slurm, a job may be made too large. It then waits, as a held one would, for another update.
+            let mut held = Job { hold: Some(Hold::User), ..job.clone() };
+            self.admit(&mut held)?;
+            if !old.requeuing {
+                job.needs = held.needs;
+            }
         }
         let job = self.save(job);
         if job.dependency != old.dependency {
@@ -81,47 +106,57 @@ impl Scheduler {
         Ok(())
     }
 
-    /// The settings that take a permission, the clock or the cluster's state.
-    fn apply_to_job(&self, caller: &Identity, job: &mut Job, change: &JobChange, past: &[Job]) -> Result<(), Refusal> {
-        let administrator = self.is_administrator(caller);
-        let only_administrator = |what: &str| match administrator {
-            true => Ok(()),
-            false => Err(RefusalCode::AccessDenied.because(format!("only an administrator may {what}"))),
+    /// Until it starts, an owner may ask for any limit that the job could have been submitted with.
+    fn check_longer_limit(&self, job: &Job) -> Result<(), Refusal> {
+        let allows = |name: &String| {
+            self.layout.partition_id(name).is_some_and(|id| job.needs.time_limit <= self.layout.partition(id).max_time)
         };
+        match job.state {
+            JobState::Pending if job.partitions().iter().any(allows) => Ok(()),
+            JobState::Pending => Err(only_administrator("raise a time limit beyond the partition's")),
+            _ => Err(only_administrator("raise the time limit of a job that has started")),
+        }
+    }
+
+    fn new_time_limit(&self, job: &Job, change: &JobChange) -> Result<Option<TimeLimit>, RefusalCode> {
         let minutes = |length: Seconds| TimeLimit::Minutes(u32::try_from(length.0.div_ceil(60)).unwrap_or(u32::MAX));
-        let limit = match (change, job.needs.time_limit, job.started) {
-            (JobChange::TimeLimit(TimeLimit::Minutes(0)), ..) => Some(TimeLimit::Unlimited),
-            (JobChange::TimeLimit(limit), ..) => Some(*limit),
+        Ok(Some(match (change, job.needs.time_limit, job.started) {
+            (JobChange::TimeLimit(TimeLimit::Minutes(0)), ..) => TimeLimit::Unlimited,
+            (JobChange::TimeLimit(limit), ..) => *limit,
             (JobChange::TimeLimitBy(more), TimeLimit::Minutes(now), _) => {
                 let sum = now.checked_add_signed(*more).filter(|&sum| sum > 0);
-                Some(TimeLimit::Minutes(sum.ok_or(RefusalCode::InvalidTimeLimit)?))
+                TimeLimit::Minutes(sum.ok_or(RefusalCode::InvalidTimeLimit)?)
             }
-            (JobChange::TimeLimitBy(_), ..) => return Err(RefusalCode::InvalidTimeLimit.into()),
+            (JobChange::TimeLimitBy(_), ..) => return Err(RefusalCode::InvalidTimeLimit),
             (JobChange::EndTime(end), _, Some(started)) if *end > self.now => {
-                Some(minutes(end.since(started) - job.suspended))
+                minutes(end.since(started) - job.suspended)
             }
-            (JobChange::EndTime(_), _, Some(_)) => return Err(RefusalCode::InvalidTime.into()),
-            (JobChange::EndTime(_), ..) => return Err(RefusalCode::JobNotRunning.into()),
-            _ => None,
-        };
-        if let Some(limit) = limit {
-            if limit > job.needs.time_limit {
-                only_administrator("raise a time limit")?;
-            }
+            (JobChange::EndTime(_), _, Some(_)) => return Err(RefusalCode::InvalidTime),
+            (JobChange::EndTime(_), ..) => return Err(RefusalCode::JobNotRunning),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The settings that take the caller, the clock or the cluster's state, or that can be out of range.
+    fn apply_to_job(&self, caller: &Identity, job: &mut Job, change: &JobChange, past: &[Job]) -> Result<(), Refusal> {
+        if let Some(limit) = self.new_time_limit(job, change)? {
             Arc::make_mut(&mut job.request).time_limit = Some(limit);
             Arc::make_mut(&mut job.needs).time_limit = limit;
         }
         match change {
-            JobChange::AdminComment(_) => only_administrator("set that comment")?,
-            JobChange::Nice(nice) if *nice < job.request.nice => only_administrator("lower a nice value")?,
-            JobChange::Priority(0) => {
-                job.hold = Some(if administrator { Hold::Admin } else { job.hold.unwrap_or(Hold::User) })
+            JobChange::Priority(0) if self.is_administrator(caller) => job.hold = Some(Hold::Admin),
+            JobChange::Priority(0) => job.hold = job.hold.or(Some(Hold::User)),
+            JobChange::Priority(_) if job.hold.is_some() => {
+                return Err(RefusalCode::JobHeld.because("release it first"));
             }
             JobChange::Priority(priority) => {
-                if *priority > job.priority() {
-                    only_administrator("raise a priority")?;
-                }
-                (job.base_priority, job.priority_fixed, job.hold) = (*priority, true, None);
+                (job.base_priority, job.priority_fixed) = (*priority, true);
+                Arc::make_mut(&mut job.request).nice = 0;
+            }
+            JobChange::CpusPerTask(0) => return Err(RefusalCode::InvalidCpuCount.into()),
+            JobChange::Nodes(NodeRange { min: 0, .. }) => return Err(RefusalCode::InvalidNodeCount.into()),
+            JobChange::Dependency(_) if job.requeuing => {
+                return Err(RefusalCode::Disabled.because("the job is being requeued; try again in a moment"));
             }
             JobChange::Begin(time) => job.begin = Some(*time),
             JobChange::Deadline(time) if *time < self.now => return Err(RefusalCode::InvalidTime.into()),
@@ -130,7 +165,7 @@ impl Scheduler {
                 self.check_dependency(job.id, &mut job.dependency, past)?;
             }
             JobChange::ArrayThrottle(limit) => {
-                job.array.as_mut().ok_or(RefusalCode::InvalidArray)?.throttle = (*limit > 0).then_some(*limit)
+                job.array.as_mut().ok_or(RefusalCode::NotSupported)?.throttle = (*limit > 0).then_some(*limit)
             }
             JobChange::Partitions { names } if names.is_empty() => return Err(RefusalCode::InvalidPartition.into()),
             JobChange::Partitions { names } => {
@@ -144,29 +179,30 @@ impl Scheduler {
 
 /// The settings that are only stored.
 fn apply_to_request(job: &mut Job, change: &JobChange) {
-    let text = |text: &String| (!text.is_empty()).then(|| text.clone());
+    let path = |path: &BString| (!path.is_empty()).then(|| path.clone());
     let count = |count: &u32| (*count > 0).then_some(*count);
     let (request, tasks) = (Arc::make_mut(&mut job.request), job.needs.tasks.max(1));
     let mut resources = (*request.resources).clone();
     match change {
         JobChange::Name(name) => request.name = name.clone(),
-        JobChange::Comment(comment) => request.comment = text(comment),
-        JobChange::AdminComment(comment) => request.admin_comment = text(comment),
-        JobChange::Extra(extra) => request.extra = text(extra),
-        JobChange::Account(account) => request.account = text(account),
-        JobChange::Qos(qos) => request.qos = text(qos),
-        JobChange::WcKey(key) => request.wckey = text(key),
-        JobChange::Reservation(name) => request.reservation = text(name),
+        JobChange::Comment(comment) => request.comment = unless_empty(comment),
+        JobChange::AdminComment(comment) => request.admin_comment = unless_empty(comment),
+        JobChange::Extra(extra) => request.extra = unless_empty(extra),
+        JobChange::Account(account) => request.account = unless_empty(account),
+        JobChange::Qos(qos) => request.qos = unless_empty(qos),
+        JobChange::WcKey(key) => request.wckey = unless_empty(key),
+        JobChange::Reservation(name) => request.reservation = unless_empty(name),
         JobChange::TimeMin(least) => request.time_min = Some(*least).filter(|&least| least != TimeLimit::Minutes(0)),
         JobChange::Deadline(time) => request.deadline = Some(*time),
         JobChange::Nice(nice) => request.nice = *nice,
         JobChange::Requeue(requeue) => request.requeue = Some(*requeue),
         JobChange::Mail { events } => request.mail = events.clone(),
-        JobChange::MailUser(user) => request.mail_user = text(user),
-        JobChange::WorkDir(path) => request.launch.work_dir = path.clone(),
-        JobChange::Stdin(path) => request.launch.stdin = Some(path.clone()),
-        JobChange::Stdout(path) => request.launch.stdout = Some(path.clone()),
-        JobChange::Stderr(path) => request.launch.stderr = Some(path.clone()),
+        JobChange::MailUser(user) => request.mail_user = unless_empty(user),
+        JobChange::WorkDir(folder) if folder.starts_with(b"/") => request.launch.work_dir = folder.clone(),
+        JobChange::WorkDir(folder) => request.launch.work_dir.extend(b"/".iter().chain(folder.iter())),
+        JobChange::Stdin(file) => request.launch.stdin = path(file),
+        JobChange::Stdout(file) => request.launch.stdout = path(file),
+        JobChange::Stderr(file) => request.launch.stderr = path(file),
         JobChange::Nodes(range) => {
             resources.nodes = Some(NodeRange { min: range.min, max: range.max.max(range.min) });
             resources.node_counts.clear();
@@ -187,8 +223,8 @@ fn apply_to_request(job: &mut Job, change: &JobChange) {
         JobChange::SocketsPerNode(sockets) => resources.sockets_per_node = count(sockets),
         JobChange::CoresPerSocket(cores) => resources.cores_per_socket = count(cores),
         JobChange::ThreadsPerCore(threads) => resources.threads_per_core = count(threads),
-        JobChange::Constraint(features) => resources.constraint = text(features),
-        JobChange::Prefer(features) => resources.prefer = text(features),
+        JobChange::Constraint(features) => resources.constraint = unless_empty(features),
+        JobChange::Prefer(features) => resources.prefer = unless_empty(features),
         JobChange::RequiredNodes { names } => resources.required_nodes = names.clone(),
         JobChange::ExcludedNodes { names } => resources.excluded_nodes = names.clone(),
         JobChange::Sharing(sharing) => resources.sharing = *sharing,

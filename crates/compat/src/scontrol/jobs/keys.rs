@@ -61,6 +61,7 @@ pub const KEYS: &[Keyword<Key>] = &[
     ("Extra", 3, Key::Text(JobChange::Extra)),
     ("Features", 1, Key::Text(JobChange::Constraint)),
     ("Gres", 2, Key::Parsed(|given| resources(given).map(|gres| JobChange::GresPerNode { gres }))),
+    ("MailType", 5, Key::Parsed(mail)),
     ("MailUser", 5, Key::Text(JobChange::MailUser)),
     ("MinCPUsNode", 4, Key::Count(JobChange::MinCpusPerNode)),
     ("MinMemoryCPU", 10, Key::Parsed(|given| size(given).map(Memory::PerCpu).map(JobChange::Memory))),
@@ -184,4 +185,9 @@ fn resources(given: Assignment) -> Result<Vec<Gres>, Rejection> {
 fn dependency(given: Assignment) -> Result<JobChange, Rejection> {
     let refused = |error| Rejection::Refused(RefusalCode::DependencyProblem.because(error));
     given.value.parse().map(JobChange::Dependency).map_err(refused)
+}
+
+fn mail(given: Assignment) -> Result<JobChange, Rejection> {
+    let invalid = || Failure::plain(format_args!("Invalid MailType: {}", given.value));
+    Ok(JobChange::Mail { events: crate::sbatch::values::mail_events(given.value).ok_or_else(invalid)? })
 }

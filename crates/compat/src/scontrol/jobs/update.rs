@@ -1,7 +1,7 @@
 //! `update JobId=...` and `update JobName=...`.
 
 use sluice_model::text::hostlist;
-use sluice_model::{JobAction, JobChange, JobRef, ListEdit, TimeLimit, Uid};
+use sluice_model::{JobAction, JobChange, JobRef, ListEdit, Refusal, RefusalCode, TimeLimit, Uid};
 use sluice_rpc::ClientError;
 
 use super::keys::{KEYS, Key, Rejection};
@@ -36,6 +36,7 @@ pub fn update(session: &mut Session, args: &[&str]) -> Outcome {
             found.ok_or_else(|| Failure::error(format_args!("JobName {name} not found")))?
         }
     };
+    let throttles = request.changes.iter().any(|change| matches!(change, JobChange::ArrayThrottle(_)));
     let verdicts: Vec<_> = match request.refusal {
         Some(error) => hostlist::entries(&list).map(|job| Verdict::new(job, Err(error.clone()))).collect(),
         None if request.changes.is_empty() => return Err(Failure::plain("No changes specified")),
@@ -44,6 +45,10 @@ pub fn update(session: &mut Session, args: &[&str]) -> Outcome {
             act(session, &list, &JobAction::Update { changes: request.changes })
         }
     };
+    let is_no_array = |error| matches!(error, &ClientError::Refused(Refusal { code: RefusalCode::NotSupported, .. }));
+    if throttles && verdicts.iter().filter_map(Verdict::error).any(is_no_array) {
+        session.console.error("Update of ArrayTaskThrottle is only allowed on ArrayJobId");
+    }
     tell(session, &verdicts, false)
 }
 

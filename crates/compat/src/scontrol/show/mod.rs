@@ -1,6 +1,9 @@
 //! `show`.
 
 mod hosts;
+mod job;
+mod node;
+mod partition;
 mod record;
 mod reservation;
 mod step;
@@ -37,7 +40,12 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("hostlist", 5, Entity::Shown(|session, list| hosts::fold(session, list, false))),
     ("hostlistsorted", 9, Entity::Shown(|session, list| hosts::fold(session, list, true))),
     ("hostnames", 5, Entity::Shown(hosts::expand)),
+    ("jobs", 1, Entity::Shown(job::show)),
+    ("jobid", 1, Entity::Shown(job::show)),
     ("licenses", 2, Entity::Shown(|session, _| Ok(writeln!(session.console, "No licenses configured in Slurm.")?))),
+    ("nodes", 1, Entity::Shown(node::show)),
+    ("partitions", 2, Entity::Shown(partition::show)),
+    ("partitionname", 2, Entity::Shown(partition::show)),
     ("reservations", 1, Entity::Shown(reservation::show)),
     ("reservationname", 1, Entity::Shown(reservation::show)),
     ("slurmd", 2, Entity::Unsupported("commands ask the controller alone; try scontrol show node")),
@@ -77,7 +85,7 @@ fn configuration(session: &mut Session, _: Option<&str>) -> Outcome {
 /// The nodes that a host serves as.
 fn aliases(session: &mut Session, host: Option<&str>) -> Outcome {
     let host = host.map_or_else(daemon::this_host, String::from);
-    let nodes = cluster(session, "slurm_load_node error")?.nodes;
+    let nodes = cluster(session, node::LOAD_ERROR)?.nodes;
     let names = nodes.iter().filter(|node| node.config.host_name == host).map(|node| &node.config.name).join(" ");
     if !names.is_empty() {
         writeln!(session.console, "{names}")?;

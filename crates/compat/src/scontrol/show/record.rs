@@ -31,6 +31,11 @@ impl Record {
         self.lines.extend(value.map(|value| format!("{key}={value}").into()));
     }
 
+    /// A path keeps its bytes, whatever their encoding.
+    pub fn path(&mut self, key: &str, path: &[u8]) {
+        self.push([key.as_bytes(), b"=", path].concat());
+    }
+
     pub fn print(&self, session: &mut Session) -> Outcome {
         let (between, after): (&[u8], &[u8]) = if session.one_line { (b" ", b"\n") } else { (b"\n   ", b"\n\n") };
         session.console.write_all(&self.lines.join(between))?;
