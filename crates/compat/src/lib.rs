@@ -9,6 +9,7 @@ mod listing;
 pub mod options;
 mod sacct;
 mod sbatch;
+mod scancel;
 mod scontrol;
 pub mod signals;
 mod sinfo;
@@ -32,6 +33,7 @@ const ENTRIES: &[(&str, Command)] = &[
     ("sacct", sacct::run),
     // sbatch
     ("sbatch", sbatch::run),
+    ("scancel", scancel::run),
     // scontrol
     ("scontrol", scontrol::run),
     // sinfo and squeue

@@ -233,6 +233,13 @@ impl ArrayTasks {
         }
     }
 
+    pub fn to_set(&self) -> TaskSet {
+        match self {
+            ArrayTasks::One(task) => TaskSet::single(*task),
+            ArrayTasks::Folded(tasks) => tasks.clone(),
+        }
+    }
+
     /// Those of these tasks that are among `wanted`, if any are.
     pub fn among(&self, wanted: &TaskSet) -> Option<ArrayTasks> {
         match self {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::{
     Allocation, ArrayPart, ArrayTasks, Attempt, BlobId, Dependency, Identity, JobId, JobRef, JobRequest, Memory,
-    Reason, RunId, Seconds, Signal, SubmitKey, TaskSet, TimeLimit, Timestamp, Tres, Uid,
+    Reason, RunId, Seconds, Signal, SubmitKey, TimeLimit, Timestamp, Tres, Uid,
 };
 
 /// In the order in which Slurm's commands sort them.
@@ -234,10 +234,7 @@ impl Job {
     }
 
     pub fn reference(&self) -> JobRef {
-        let tasks = self.array.as_ref().map(|array| match &array.tasks {
-            ArrayTasks::One(task) => TaskSet::single(*task),
-            ArrayTasks::Folded(tasks) => tasks.clone(),
-        });
+        let tasks = self.array.as_ref().map(|array| array.tasks.to_set());
         JobRef { id: self.array_id(), tasks }
     }
 
