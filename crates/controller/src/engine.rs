@@ -5,8 +5,8 @@ use arc_swap::ArcSwap;
 use itertools::{Either, Itertools};
 use sluice_model::config::Config;
 use sluice_model::{
-    Change, Changed, Identity, Job, JobId, NodeTask, Order, Refusal, RefusalCode, Report, Seconds, Submission,
-    Submitted, Timestamp, Write,
+    Change, Changed, Identity, Job, JobId, Lease, NodeTask, Order, Refusal, RefusalCode, Report, RunId, Seconds,
+    Submission, Submitted, Timestamp, Write,
 };
 use sluice_scheduler::{Applicant, Effect, Scheduler, Stored};
 use sluice_store::{Blob, Reader, Store};
@@ -18,7 +18,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::forecaster::Forecaster;
 use crate::links::{LinkId, Links};
 use crate::mail::Mailer;
-use crate::{Shared, now};
+use crate::{Shared, hooks, now};
 
 /// The most requests in one commit, and the most that wait for the next.
 const GROUP: usize = 1024;
@@ -45,6 +45,8 @@ pub(crate) enum Request {
     Report(LinkId, Report),
     Detached(LinkId),
     Stop,
+    Renew(Lease),
+    PrologEnded { run: RunId, success: bool },
 }
 
 /// A reply that is held back until the commit has succeeded, or failed.
@@ -72,6 +74,7 @@ pub(crate) struct Engine {
     reader: Reader,
     shared: Arc<Shared>,
     requests: mpsc::Receiver<Request>,
+    own_requests: mpsc::WeakSender<Request>,
     links: Links,
     mailer: Mailer,
     forecaster: Forecaster,
@@ -85,13 +88,28 @@ impl Engine {
         let scheduler = load(config, &store, &reader)?;
         let shared = Arc::new(Shared {
             snapshot: ArcSwap::from_pointee(scheduler.clone()),
+            commits: Default::default(),
             forecast: ArcSwap::default(),
             readers: store.readers(),
             started: now(),
         });
         let (links, mailer, forecaster) =
             (Links::new(store.epoch()), Mailer::start(), Forecaster::start(shared.clone())?);
-        Ok((Engine { scheduler, store, reader, shared, requests, links, mailer, forecaster, tidied: now() }, sender))
+        Ok((
+            Engine {
+                scheduler,
+                store,
+                reader,
+                shared,
+                requests,
+                own_requests: sender.downgrade(),
+                links,
+                mailer,
+                forecaster,
+                tidied: now(),
+            },
+            sender,
+        ))
     }
 
     pub fn shared(&self) -> Arc<Shared> {
@@ -101,7 +119,8 @@ impl Engine {
     pub fn run(mut self) -> anyhow::Result<()> {
         let mut requests = Vec::new();
         loop {
-            let only_heartbeats = requests.iter().all(|r| matches!(r, Request::Report(_, Report::Heartbeat(_))));
+            let only_heartbeats =
+                requests.iter().all(|r| matches!(r, Request::Report(_, Report::Heartbeat(_)) | Request::Renew(_)));
             let mut round = Round::default();
             let now = now();
             requests.drain(..).for_each(|request| self.apply(request, &mut round, now));
@@ -152,6 +171,8 @@ impl Engine {
             Request::Attached(link, orders) => self.links.attach(link, orders),
             Request::Report(link, report) => self.links.report(link, report, &mut self.scheduler, now),
             Request::Detached(link) => self.links.detach(link, &mut self.scheduler, now),
+            Request::Renew(lease) => self.scheduler.renew(lease, now),
+            Request::PrologEnded { run, success } => self.scheduler.prolog_ended(run, success, now),
             Request::Stop => round.stop = true,
         }
     }
@@ -171,6 +192,9 @@ impl Engine {
         }
         let previous = self.shared.snapshot.swap(Arc::new(self.scheduler.clone()));
         round.promises.into_iter().for_each(|promise| promise(Ok(())));
+        if !writes.is_empty() {
+            self.shared.commits.send_replace(());
+        }
         effects.into_iter().for_each(|effect| self.carry_out(effect));
         round.broadcasts.iter().for_each(|task| self.links.broadcast(task));
         // Freeing the old snapshot can wait until everybody has been served.
@@ -183,6 +207,8 @@ impl Engine {
             Effect::Launch(job) => self.launch(job),
             Effect::Order { node, task } => self.links.send(&node, task),
             Effect::Mail(mail) => self.mailer.send(mail, self.scheduler.config().clone()),
+            Effect::Prolog(job) => hooks::prolog(job, self.scheduler.config().clone(), self.own_requests.clone()),
+            Effect::Epilog(job) => hooks::epilog(job, self.scheduler.config().clone()),
             Effect::Write(_) => {}
         }
     }

@@ -5,10 +5,12 @@
 
 mod engine;
 mod forecaster;
+mod hooks;
 mod links;
 mod mail;
 mod queries;
 mod service;
+mod watch;
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -38,6 +40,8 @@ pub struct Options {
 struct Shared {
     /// The state as of the last commit.
     snapshot: ArcSwap<Scheduler>,
+    /// Stirred whenever a commit has changed it.
+    commits: tokio::sync::watch::Sender<()>,
     forecast: ArcSwap<Forecast>,
     readers: Readers,
     started: Timestamp,

@@ -45,8 +45,8 @@ impl Links {
     pub fn report(&mut self, id: LinkId, report: Report, scheduler: &mut Scheduler, now: Timestamp) {
         let Some(link) = self.links.get_mut(&id) else { return };
         match (report, link.node.as_deref().filter(|node| scheduler.is_linked(node))) {
-            (Report::Hello { node, facts, runs }, _) => {
-                if let Err(refusal) = scheduler.node_hello(&node, facts, &runs, now) {
+            (Report::Hello { node, facts, runs, steps }, _) => {
+                if let Err(refusal) = scheduler.node_hello(&node, facts, &runs, &steps, now) {
                     log::warn!("refused the node {node:?}: {refusal}");
                     return self.detach(id, scheduler, now);
                 }
@@ -56,7 +56,8 @@ impl Links {
                     self.links.remove(&former);
                 }
             }
-            (Report::Ended { run, end }, Some(node)) => scheduler.script_ended(node, run, end, now),
+            (Report::Ended { run, end }, Some(node)) => scheduler.run_ended(node, run, end, now),
+            (Report::StepEnded { step, end }, Some(node)) => scheduler.step_ended(node, step, end, now),
             (Report::Heartbeat(vitals), Some(node)) => scheduler.node_heartbeat(node, vitals, now),
             // It was given up on meanwhile. Hanging up makes it say hello again.
             (_, None) => self.detach(id, scheduler, now),

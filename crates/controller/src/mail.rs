@@ -1,8 +1,8 @@
 //! Runs `MailProg`, one mail at a time and with no shell in between.
 
-use sluice_model::Mail;
 use sluice_model::config::Config;
 use sluice_model::text::{duration, hostlist};
+use sluice_model::{Job, Mail};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,9 +48,21 @@ fn command(mail: &Mail, config: &Config) -> Command {
         _ => name.into(),
     };
     let recipients: Vec<String> = mail.recipient().split(',').map(address).collect();
-    let nodes = hostlist::fold(job.allocation.iter().flat_map(|allocation| allocation.node_names()));
     let mut command = Command::new(&config.mail_program);
-    command.arg("-s").arg(mail.subject()).arg(recipients.join(",")).stdin(Stdio::null()).kill_on_drop(true).envs([
+    command.arg("-s").arg(mail.subject()).arg(recipients.join(",")).stdin(Stdio::null()).kill_on_drop(true);
+    command.envs(job_variables(job, config)).envs([
+        ("SLURM_JOB_STATE", job.state.to_string()),
+        ("SLURM_JOB_MAIL_TYPE", mail.event_name().into()),
+        ("SLURM_JOB_RUN_TIME", duration::long(job.run_time(mail.at))),
+        ("SLURM_JOB_QUEUED_TIME", duration::long(job.started.unwrap_or(mail.at).since(job.submitted))),
+    ]);
+    command
+}
+
+/// What the site's programs are told of a job.
+pub(crate) fn job_variables(job: &Job, config: &Config) -> Vec<(&'static str, String)> {
+    let nodes = hostlist::fold(job.allocation.iter().flat_map(|allocation| allocation.node_names()));
+    let mut variables = vec![
         ("SLURM_CLUSTER_NAME", config.cluster_name.clone()),
         ("SLURM_JOB_ID", job.id.to_string()),
         ("SLURM_JOBID", job.id.to_string()),
@@ -61,13 +73,9 @@ fn command(mail: &Mail, config: &Config) -> Command {
         ("SLURM_JOB_GROUP", job.owner.group.clone()),
         ("SLURM_JOB_PARTITION", job.partitions().join(",")),
         ("SLURM_JOB_NODELIST", nodes),
-        ("SLURM_JOB_STATE", job.state.to_string()),
-        ("SLURM_JOB_MAIL_TYPE", mail.event_name().into()),
-        ("SLURM_JOB_RUN_TIME", duration::long(job.run_time(mail.at))),
-        ("SLURM_JOB_QUEUED_TIME", duration::long(job.started.unwrap_or(mail.at).since(job.submitted))),
-    ]);
-    command.envs(job.exit_status().map(|status| ("SLURM_JOB_EXIT_CODE", status.to_string())));
-    command.envs(job.array.as_ref().map(|array| ("SLURM_ARRAY_JOB_ID", array.id.to_string())));
-    command.envs(job.task().map(|task| ("SLURM_ARRAY_TASK_ID", task.to_string())));
-    command
+    ];
+    variables.extend(job.exit_status().map(|status| ("SLURM_JOB_EXIT_CODE", status.to_string())));
+    variables.extend(job.array.as_ref().map(|array| ("SLURM_ARRAY_JOB_ID", array.id.to_string())));
+    variables.extend(job.task().map(|task| ("SLURM_ARRAY_TASK_ID", task.to_string())));
+    variables
 }

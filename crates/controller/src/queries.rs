@@ -107,8 +107,16 @@ impl Inquiry<'_> {
                 Ok(pager.last_page())
             }
             Query::History(filter) => self.history(&filter),
+            Query::Steps(filter) => Ok(Answer::Steps { steps: self.snapshot.steps_in(&filter).cloned().collect() }),
+            Query::Watch { .. } => Err(RefusalCode::NotSupported.because("a watch is no question to a snapshot")),
             Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
-            Query::Settings => Ok(Answer::Settings { settings: config.settings(), started: self.shared.started }),
+            Query::Settings => {
+                let mut settings = config.settings();
+                if let Some(next) = settings.iter_mut().find(|setting| setting.key == "NEXT_JOB_ID") {
+                    next.value = (self.snapshot.last_job_id().0 + 1).to_string();
+                }
+                Ok(Answer::Settings { settings, started: self.shared.started })
+            }
             Query::Script(job) => self.private_text(job, |job| job.script),
             Query::Environment(job) => self.private_text(job, |job| job.environment),
             Query::Ping => {

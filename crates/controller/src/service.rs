@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::engine::{Application, Reply, Request};
 use crate::links::LinkId;
+use crate::watch::Watch;
 use crate::{Shared, queries};
 
 /// Lets the reply to `scontrol shutdown`, and the nodes' orders, leave first.
@@ -142,7 +143,11 @@ impl sluice_rpc::Service for Controller {
     }
 
     async fn query(&self, caller: Identity, query: Query) -> Result<mpsc::Receiver<Result<Answer, Refusal>>, Refusal> {
-        Ok(queries::answer(self.shared.clone(), caller, query))
+        let (shared, requests) = (self.shared.clone(), self.requests.clone());
+        Ok(match query {
+            Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),
+            query => queries::answer(shared, caller, query),
+        })
     }
 
     async fn attach(&self, mut reports: mpsc::Receiver<Report>) -> mpsc::UnboundedReceiver<Order> {

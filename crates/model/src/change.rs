@@ -3,8 +3,8 @@
 use bstr::BString;
 
 use crate::{
-    Dependency, Gres, JobFilter, JobRef, MailEvent, Memory, Mib, NodeRange, Refusal, ReservationChange, Sharing,
-    Signal, TimeLimit, Timestamp,
+    Dependency, Exit, Gres, JobFilter, JobId, JobRef, MailEvent, Memory, Mib, NodeRange, Refusal, ReservationChange,
+    Sharing, Signal, StepId, StepRef, StepRequest, TimeLimit, Timestamp,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +40,20 @@ pub enum Change {
     Shutdown {
         nodes_too: bool,
     },
+    /// Refused as `NodesBusy` while the job's other steps hold what it needs.
+    CreateStep(Box<StepRequest>),
+    /// Without a signal the step is cancelled.
+    SignalStep {
+        job: JobRef,
+        step: StepId,
+        signal: Option<Signal>,
+    },
+    /// The command that held a job without a script is over.
+    Finish {
+        job: JobId,
+        exit: Exit,
+        out_of_memory: bool,
+    },
 }
 
 /// A key of `slurm.conf` and its value. A key that ends in `+` or `-` adds to a list or takes from it.
@@ -57,6 +71,8 @@ pub struct Changed {
     pub failures: Vec<JobFailure>,
     /// The name of a new reservation.
     pub name: Option<String>,
+    /// The step that was created.
+    pub step: Option<StepRef>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -47,6 +47,7 @@ pub enum JobState {
     Stopped,
     RequeueHold,
     SpecialExit,
+    Configuring,
 }
 
 impl JobState {
@@ -69,6 +70,7 @@ impl JobState {
             JobState::Stopped => "ST",
             JobState::RequeueHold => "RH",
             JobState::SpecialExit => "SE",
+            JobState::Configuring => "CF",
         }
     }
 
@@ -127,11 +129,20 @@ pub enum ScriptResult {
     NodeFault(String),
     /// The supervisor vanished without leaving a result.
     Lost,
+    /// `Prolog` failed, so nothing of the job ran here.
+    PrologFailed,
 }
 
 impl ScriptResult {
     /// Slurm records a script that could not be started as killed by this signal.
     const NOT_STARTED: Signal = Signal(53);
+
+    pub fn exit(&self) -> Option<Exit> {
+        match self {
+            ScriptResult::Exited(exit) => Some(*exit),
+            _ => self.signal().map(Exit::Signal),
+        }
+    }
 
     pub fn signal(&self) -> Option<Signal> {
         match self {
@@ -142,13 +153,22 @@ impl ScriptResult {
     }
 }
 
-/// The end of a batch script, as its node reports it.
+/// The end of a batch script, or of a job or step on one node. Where no script runs, a job ends with status 0.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScriptEnd {
     pub at: Timestamp,
     pub result: ScriptResult,
     pub oom_kills: u32,
     pub usage: Usage,
+    #[serde(default)]
+    pub epilog_failed: bool,
+}
+
+impl ScriptEnd {
+    /// An end of which nothing was measured.
+    pub fn bare(at: Timestamp, result: ScriptResult) -> Self {
+        ScriptEnd { at, result, oom_kills: 0, usage: Usage::default(), epilog_failed: false }
+    }
 }
 
 /// A request's figures with the defaults of its partition applied, as commands show them.
@@ -210,10 +230,17 @@ pub struct Job {
     pub stopped: bool,
     /// The last of its warnings and mails before the time limit that was due and dealt with.
     pub warned_until: Option<Timestamp>,
+    /// For a job without a script, the end of the command that held it.
     pub script_end: Option<ScriptEnd>,
     pub end_reason: Reason,
     pub cancelled_by: Option<Uid>,
     pub failed_node: Option<String>,
+    /// It has its hardware, and is launched once `PrologSlurmctld` is through.
+    pub configuring: bool,
+    /// How many numbered steps it has had.
+    pub steps: u32,
+    /// The worst end among its steps.
+    pub derived_exit: Option<Exit>,
 }
 
 impl Job {
@@ -247,6 +274,7 @@ impl Job {
     pub fn shown_state(&self) -> JobState {
         match (self.state, self.hold) {
             _ if self.completing => JobState::Completing,
+            (JobState::Running, _) if self.configuring => JobState::Configuring,
             (JobState::Running, _) if self.stopped => JobState::Stopped,
             (JobState::Pending, Some(Hold::SpecialExit)) => JobState::SpecialExit,
             (state, _) => state,

@@ -6,7 +6,7 @@
 use bstr::BString;
 use std::sync::Arc;
 
-use crate::{Epoch, Job, NodeFacts, NodeVitals, RunId, ScriptEnd, Signal, SignalScope};
+use crate::{Epoch, Job, NodeFacts, NodeVitals, RunId, ScriptEnd, Signal, SignalScope, Step, StepRef};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Order {
@@ -44,6 +44,20 @@ pub enum NodeTask {
     /// Read the configuration again, and say `Hello` anew.
     Reconfigure,
     Shutdown,
+    /// Sent to each of the job's nodes that runs no script. The run lasts there until `Terminate`.
+    Join(Arc<Job>),
+    /// Wait for `srun` to bring the step's tasks. Like a run, a step is kept until it is forgotten.
+    OpenStep(Arc<Step>),
+    SignalStep {
+        step: StepRef,
+        signal: Signal,
+    },
+    /// A step that the node does not know is reported `Lost`.
+    TerminateStep {
+        step: StepRef,
+        cause: Termination,
+    },
+    ForgetStep(StepRef),
 }
 
 /// Why a job is being ended, for the last line of its log.
@@ -65,6 +79,7 @@ pub enum Report {
         node: String,
         facts: NodeFacts,
         runs: Vec<RunId>,
+        steps: Vec<StepRef>,
     },
     Ended {
         run: RunId,
@@ -72,4 +87,9 @@ pub enum Report {
     },
     /// Sent at once after `Hello`, then every third of `SlurmdTimeout`, and at least every 30 seconds.
     Heartbeat(NodeVitals),
+    /// Comes before the `Ended` of its run.
+    StepEnded {
+        step: StepRef,
+        end: ScriptEnd,
+    },
 }

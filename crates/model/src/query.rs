@@ -1,8 +1,9 @@
 //! Questions to the controller, and its answers.
 
 use bstr::BString;
+use std::sync::Arc;
 
-use crate::{ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Timestamp, Uid};
+use crate::{ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Lease, Step, Timestamp, Uid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
@@ -18,17 +19,43 @@ pub enum Query {
     Script(JobId),
     Environment(JobId),
     Ping,
+    /// The steps that run in these jobs.
+    Steps(JobFilter),
+    /// An answer now, at each change to the job or step, and twice a minute, until it is over. For the
+    /// job's owner, `keep` renews the lease for as long as the call is open.
+    Watch {
+        lease: Lease,
+        keep: bool,
+    },
 }
 
 /// Lists of jobs come as any number of answers, one after the other.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
-    Jobs { jobs: Vec<JobView> },
-    History { jobs: Vec<Job> },
+    Jobs {
+        jobs: Vec<JobView>,
+    },
+    History {
+        jobs: Vec<Job>,
+    },
     Cluster(ClusterView),
-    Settings { settings: Vec<KeyValue>, started: Timestamp },
+    Settings {
+        settings: Vec<KeyValue>,
+        started: Timestamp,
+    },
     Text(BString),
-    Pong { cluster: String, host: String },
+    Pong {
+        cluster: String,
+        host: String,
+    },
+    Steps {
+        steps: Vec<Arc<Step>>,
+    },
+    /// `step` is absent once it is over.
+    Standing {
+        job: Arc<Job>,
+        step: Option<Arc<Step>>,
+    },
 }
 
 /// A job matches if it matches one entry of every list that is not empty.

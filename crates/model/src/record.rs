@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Job, JobId, NodeRecord, Reservation};
+use crate::{Job, JobId, NodeRecord, Reservation, Step};
 
 /// One change to the durable state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub enum Write {
     Node(NodeRecord),
     Reservation(Reservation),
     DeleteReservation(String),
+    Step(Arc<Step>),
 }
 
 /// What a controller starts from.
@@ -23,4 +24,6 @@ pub struct SavedState {
     pub last_job: JobId,
     pub nodes: Vec<NodeRecord>,
     pub reservations: Vec<Reservation>,
+    /// The steps that still run.
+    pub steps: Vec<Step>,
 }

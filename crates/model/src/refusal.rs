@@ -124,6 +124,8 @@ pub enum RefusalCode {
     NotSaved,
     #[strum(to_string = "Unable to read the job history")]
     Unreadable,
+    #[strum(to_string = "Step limit reached for this job")]
+    StepLimit,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -33,6 +33,8 @@ pub struct Submission {
     pub environment: BString,
     /// Only say when and where it would start.
     pub test_only: bool,
+    /// Refuse it unless it starts at once.
+    pub immediate: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -83,6 +85,17 @@ pub struct JobRequest {
     pub origins: Vec<SettingOrigin>,
     /// Lists of generic resources as they were typed, where that is not how they would be written: `gres/gpu`.
     pub gres_spellings: Vec<String>,
+    pub kind: JobKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JobKind {
+    #[default]
+    Batch,
+    /// No script: it lasts while `srun` or `salloc` holds its lease.
+    Attended,
+    /// `salloc --no-shell`: it lasts until it is cancelled or its time is up.
+    Detached,
 }
 
 /// How the script is to be run.

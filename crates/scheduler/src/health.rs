@@ -4,16 +4,23 @@ use itertools::Itertools;
 use sluice_model::config::ReturnToService;
 use sluice_model::{
     DownCause, JobState, NodeFacts, NodeReason, NodeRecord, NodeTask, NodeVitals, Refusal, RefusalCode, RunId, Seconds,
-    Termination, Timestamp, Uid, Write,
+    StepRef, Termination, Timestamp, Uid, Write,
 };
 use std::sync::Arc;
 
-use crate::hardware::{Link, Node, NodeId};
+use crate::hardware::{Link, Node, NodeId, Tenant};
 use crate::{Effect, Scheduler, Timer};
 
 impl Scheduler {
     /// A node's daemon has connected, and holds `runs`. What it missed is ordered again.
-    pub fn node_hello(&mut self, name: &str, facts: NodeFacts, runs: &[RunId], now: Timestamp) -> Result<(), Refusal> {
+    pub fn node_hello(
+        &mut self,
+        name: &str,
+        facts: NodeFacts,
+        runs: &[RunId],
+        steps: &[StepRef],
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
         self.now = now;
         let id = self.layout.node_id(name).ok_or_else(|| RefusalCode::InvalidNodeName.because(name))?;
         let rebooted = self.nodes[id].record.incarnation.as_ref().is_some_and(|known| *known != facts.incarnation);
@@ -46,25 +53,28 @@ impl Scheduler {
             node.facts = Some(Arc::new(facts));
             node.last_busy.get_or_insert(now);
         });
-        self.reconcile(id, name, runs);
+        self.reconcile(id, name, runs, steps);
         Ok(())
     }
 
-    fn reconcile(&mut self, id: NodeId, name: &str, runs: &[RunId]) {
-        let hosted = self.nodes[id].tenants.iter().filter(|tenant| tenant.position == 0);
-        let hosted = hosted.map(|tenant| tenant.job.clone()).collect_vec();
-        for &run in runs.iter().filter(|&&run| hosted.iter().all(|job| job.run() != run)) {
-            self.order(name, NodeTask::Terminate { run, cause: Termination::Orphaned });
+    fn reconcile(&mut self, id: NodeId, name: &str, runs: &[RunId], steps: &[StepRef]) {
+        let (node, cause) = (self.nodes[id].clone(), Termination::Orphaned);
+        for &step in steps.iter().filter(|step| !self.steps.contains_key(step)).collect_vec() {
+            self.order(name, NodeTask::TerminateStep { step, cause });
         }
-        for job in hosted {
+        for &run in runs.iter().filter(|&&run| node.tenants.iter().all(|tenant| tenant.job.run() != run)) {
+            self.order(name, NodeTask::Terminate { run, cause });
+        }
+        for Tenant { job, position, .. } in node.tenants.iter().filter(|tenant| !tenant.job.configuring) {
             let run = job.run();
             if job.completing {
-                self.order(name, NodeTask::Terminate { run, cause: crate::jobs::termination(&job) });
+                self.order(name, NodeTask::Terminate { run, cause: crate::jobs::termination(job) });
                 continue;
             }
             if !runs.contains(&run) {
-                self.effects.push(Effect::Launch(job.clone()));
+                self.launch_on(job, *position);
             }
+            self.reconcile_steps(job, name, steps);
             if job.state == JobState::Suspended {
                 self.order(name, NodeTask::Suspend(run));
             } else if job.suspended > Seconds(0) && !job.stopped {
@@ -163,7 +173,7 @@ impl Scheduler {
     pub(crate) fn evacuate(&mut self, id: NodeId) {
         let node = self.nodes[id].clone();
         for tenant in &node.tenants {
-            self.lose_node(&tenant.job, &node.record.name);
+            self.lose_node(tenant.job.id, &node.record.name);
         }
     }
 }

@@ -15,11 +15,12 @@ mod planning;
 mod queue;
 mod reservations;
 mod restore;
+mod steps;
 mod view;
 
 use imbl::{OrdMap, OrdSet, Vector};
 use sluice_model::config::Config;
-use sluice_model::{Identity, Job, JobId, Mail, NodeTask, Timestamp, Uid, Write};
+use sluice_model::{Identity, Job, JobId, Lease, Mail, NodeTask, SignalScope, Step, StepRef, Timestamp, Uid, Write};
 use std::sync::Arc;
 
 use hardware::{Layout, Node, NodeId, NodeSet};
@@ -29,6 +30,7 @@ pub use planning::Forecast;
 use planning::Plan;
 use queue::Queue;
 use reservations::Reserved;
+pub use steps::LEASE;
 
 /// Something for the world outside to do. No other effect may be carried out before the writes are on disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +43,9 @@ pub enum Effect {
         task: NodeTask,
     },
     Mail(Mail),
+    /// Run `PrologSlurmctld`, and answer with `Scheduler::prolog_ended`.
+    Prolog(Arc<Job>),
+    Epilog(Arc<Job>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +54,8 @@ enum Timer {
     Node(NodeId),
     /// A reservation begins or ends.
     Reservations,
+    Step(StepRef),
+    Lease(Lease),
 }
 
 #[derive(Clone)]
@@ -64,6 +71,11 @@ pub struct Scheduler {
     last_job: JobId,
     indexes: Indexes,
     arrays: Arrays,
+    /// The nodes that a live job has left already.
+    vacated: OrdMap<JobId, OrdSet<String>>,
+    /// Those that still run.
+    steps: OrdMap<StepRef, Arc<Step>>,
+    leases: OrdMap<Lease, Timestamp>,
     queue: Queue,
     plan: Arc<Plan>,
     timers: OrdSet<(Timestamp, Timer)>,
@@ -79,6 +91,10 @@ impl Scheduler {
 
     pub fn job(&self, id: JobId) -> Option<&Arc<Job>> {
         self.jobs.get(&id).map(|entry| &entry.job)
+    }
+
+    pub fn last_job_id(&self) -> JobId {
+        self.last_job
     }
 
     /// When `settle` next has something to do of itself.
@@ -98,6 +114,8 @@ impl Scheduler {
                     Timer::Job(job) => self.job_due(job),
                     Timer::Node(node) => self.node_due(node),
                     Timer::Reservations => self.reservations_due(),
+                    Timer::Step(step) => self.step_due(step),
+                    Timer::Lease(lease) => self.lease_due(lease),
                 }
             } else if !self.schedule() {
                 return std::mem::take(&mut self.effects);
@@ -118,9 +136,10 @@ impl Scheduler {
         self.effects.push(Effect::Order { node: node.into(), task });
     }
 
-    fn order_batch_host(&mut self, job: &Job, task: NodeTask) {
-        if let Some(host) = job.allocation.as_ref().and_then(|allocation| allocation.batch_host()) {
-            self.order(host, task);
-        }
+    /// Gives an order about a job to those of its nodes that it concerns.
+    fn order_job_nodes(&mut self, job: &Job, task: NodeTask) {
+        let script_only = matches!(task, NodeTask::Notify { .. } | NodeTask::Signal { scope: SignalScope::Batch, .. });
+        let nodes = job.allocation.iter().flat_map(|allocation| allocation.node_names());
+        nodes.take(if script_only { 1 } else { usize::MAX }).for_each(|node| self.order(node, task.clone()));
     }
 }

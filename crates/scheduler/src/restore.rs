@@ -2,20 +2,22 @@
 
 use sluice_model::config::Config;
 use sluice_model::{
-    DownCause, Job, JobId, JobState, NodeConfig, NodeReason, NodeRecord, SavedState, StartState, Timestamp, Uid,
+    DownCause, Job, JobId, JobState, NodeConfig, NodeReason, NodeRecord, SavedState, StartState, Step, Timestamp, Uid,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::hardware::{Layout, Node};
-use crate::{Scheduler, Timer};
+use crate::{Effect, Scheduler, Timer};
 
 impl Scheduler {
     pub fn restore(config: Arc<Config>, saved: SavedState, now: Timestamp) -> Self {
         let nodes = saved.nodes.into_iter().map(|record| Node::new(record, now));
         let mut scheduler = Scheduler::empty(config, nodes, saved.last_job, now);
         scheduler.set_reservations(saved.reservations);
-        scheduler.adopt(saved.jobs.into_iter().map(Arc::new));
+        scheduler.adopt(saved.jobs.into_iter().map(Arc::new), saved.steps.into_iter().map(Arc::new));
+        let unfinished = scheduler.live_jobs_where(|job| job.configuring);
+        scheduler.effects.extend(unfinished.into_iter().map(Effect::Prolog));
         scheduler
     }
 
@@ -25,10 +27,10 @@ impl Scheduler {
             self.nodes.iter().map(|node| Node { tenants: Vec::new(), timeline: Arc::default(), ..(**node).clone() });
         let empty = Scheduler::empty(config, nodes, self.last_job, now);
         let old = std::mem::replace(self, empty);
-        self.effects = old.effects;
+        (self.effects, self.vacated) = (old.effects, old.vacated);
         self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
         self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
-        self.adopt(old.jobs.values().map(|entry| entry.job.clone()));
+        self.adopt(old.jobs.values().map(|entry| entry.job.clone()), old.steps.values().cloned());
     }
 
     fn empty(config: Arc<Config>, known: impl Iterator<Item = Node>, last_job: JobId, now: Timestamp) -> Self {
@@ -50,6 +52,9 @@ impl Scheduler {
             last_job: last_job.max(JobId(layout.config.jobs.first_job_id.0.saturating_sub(1))),
             indexes: Default::default(),
             arrays: Default::default(),
+            vacated: Default::default(),
+            steps: Default::default(),
+            leases: Default::default(),
             queue: Default::default(),
             plan: Arc::default(),
             unsettled: Default::default(),
@@ -58,7 +63,8 @@ impl Scheduler {
         }
     }
 
-    fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>) {
+    fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>, steps: impl Iterator<Item = Arc<Step>>) {
+        steps.for_each(|step| self.index_step(step));
         let mut live = Vec::new();
         for job in jobs {
             live.extend(job.is_live().then(|| job.clone()));
@@ -71,9 +77,10 @@ impl Scheduler {
             }
             let mut nodes = job.allocation.iter().flat_map(|allocation| allocation.node_names());
             if let Some(gone) = nodes.find(|name| self.layout.node_id(name).is_none()) {
-                self.lose_node(&job, gone);
+                self.lose_node(job.id, gone);
             }
         }
+        self.grant_all_leases();
         self.queue.disturb();
     }
 }

@@ -53,3 +53,13 @@ END;
 
 CREATE TABLE node (name TEXT PRIMARY KEY, record BLOB NOT NULL) STRICT;
 CREATE TABLE reservation (name TEXT PRIMARY KEY, record BLOB NOT NULL) STRICT;
+
+CREATE TABLE step (
+    run INTEGER NOT NULL,
+    -- The interactive step is -1.
+    number INTEGER NOT NULL,
+    running INTEGER NOT NULL,
+    record BLOB NOT NULL,
+    PRIMARY KEY (run, number)
+) STRICT;
+CREATE INDEX step_running ON step (run) WHERE running;

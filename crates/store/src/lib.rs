@@ -9,6 +9,7 @@ mod folder;
 mod format;
 mod reader;
 mod run;
+mod step;
 mod writer;
 
 pub use blob::Blob;

@@ -79,6 +79,7 @@ fn what_was_committed_is_loaded_after_a_restart() {
     let store = Store::open(dir.path()).unwrap();
     assert!(store.epoch() > first_epoch);
     let expected = SavedState {
+        steps: Vec::new(),
         jobs: vec![running],
         last_job: JobId(u32::MAX),
         nodes: vec![node],

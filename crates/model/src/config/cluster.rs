@@ -35,6 +35,7 @@ pub struct Config {
     pub launch: LaunchPolicy,
     pub cgroup: CgroupConfig,
     pub source: Source,
+    pub hooks: Hooks,
 }
 
 /// What is kept of the files themselves.
@@ -114,6 +115,7 @@ pub struct JobPolicy {
     pub enforce_partition_limits: EnforcePartLimits,
     pub disable_root_jobs: bool,
     pub users_may_top: bool,
+    pub max_steps: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -152,6 +154,15 @@ pub struct LaunchPolicy {
     pub tmp_fs: PathBuf,
     /// `task/affinity`: a job is bound to its CPUs even without `ConstrainCores`.
     pub bind_cpus: bool,
+}
+
+/// The site's programs that run around jobs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hooks {
+    pub controller_prolog: Vec<String>,
+    pub controller_epilog: Vec<String>,
+    /// False for `SchedulerParameters=nohold_on_prolog_fail`.
+    pub hold_after_failed_prolog: bool,
 }
 
 /// `cgroup.conf`.
@@ -215,6 +226,7 @@ impl Default for Config {
                 enforce_partition_limits: EnforcePartLimits::No,
                 disable_root_jobs: false,
                 users_may_top: false,
+                max_steps: 40_000,
             },
             scheduling: Scheduling { backfill: true, plan_depth: 32, priority_by_arrival: false },
             health: NodeHealth {
@@ -229,6 +241,7 @@ impl Default for Config {
                 tmp_fs: "/tmp".into(),
                 bind_cpus: false,
             },
+            hooks: Hooks { hold_after_failed_prolog: true, ..Hooks::default() },
             cgroup: CgroupConfig {
                 enabled: true,
                 mountpoint: "/sys/fs/cgroup".into(),

@@ -47,7 +47,7 @@ impl Ledger {
 
     /// The first reports on a new connection.
     pub fn greeting(&self, node: String, facts: NodeFacts) -> Vec<Report> {
-        let hello = Report::Hello { node, facts, runs: self.runs.keys().copied().collect() };
+        let hello = Report::Hello { node, facts, runs: self.runs.keys().copied().collect(), steps: Vec::new() };
         let ends = self.runs.iter().filter_map(|(&run, end)| Some(Report::Ended { run, end: end.clone()? }));
         [hello].into_iter().chain(ends).collect()
     }
@@ -72,6 +72,11 @@ impl Ledger {
             // Nothing may go on running that the controller no longer counts.
             NodeTask::Forget(run) if self.is_running(run) => vec![self.terminate(run, Termination::Orphaned, now)],
             NodeTask::Forget(run) => self.runs.remove(&run).map(|_| Action::Discard(run)).into_iter().collect(),
+            NodeTask::OpenStep(step) => vec![Action::Report(Report::StepEnded { step: step.id, end: lost(now) })],
+            NodeTask::Join(_)
+            | NodeTask::SignalStep { .. }
+            | NodeTask::TerminateStep { .. }
+            | NodeTask::ForgetStep(_) => Vec::new(),
             NodeTask::Reconfigure => vec![Action::Reconfigure],
             NodeTask::Shutdown => vec![Action::Shutdown],
         }
@@ -115,7 +120,7 @@ impl Ledger {
 }
 
 fn lost(at: Timestamp) -> ScriptEnd {
-    ScriptEnd { at, result: ScriptResult::Lost, oom_kills: 0, usage: Usage::default() }
+    ScriptEnd { at, result: ScriptResult::Lost, oom_kills: 0, usage: Usage::default(), epilog_failed: false }
 }
 
 #[cfg(test)]
@@ -190,7 +195,7 @@ mod tests {
     fn an_end_is_repeated_on_every_connection_until_it_is_forgotten() {
         let mut ledger = Ledger::adopting([run(1, 0), run(2, 0)]);
         ledger.ended(run(2, 0), success());
-        let hello = |runs| Report::Hello { node: "n1".into(), facts: NodeFacts::default(), runs };
+        let hello = |runs| Report::Hello { node: "n1".into(), facts: NodeFacts::default(), runs, steps: Vec::new() };
         let greeting = |ledger: &Ledger| ledger.greeting("n1".into(), NodeFacts::default());
         assert_eq!(
             greeting(&ledger),

@@ -61,7 +61,7 @@ pub fn supervise() -> ExitCode {
 }
 
 pub fn end_without_usage(result: ScriptResult) -> ScriptEnd {
-    ScriptEnd { at: host::now(), result, oom_kills: 0, usage: Usage::default() }
+    ScriptEnd { at: host::now(), result, oom_kills: 0, usage: Usage::default(), epilog_failed: false }
 }
 
 /// Takes what the daemon handed over, and cuts every other tie to it.

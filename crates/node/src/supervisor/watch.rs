@@ -88,7 +88,7 @@ pub fn see_through(
     let usage = meter.finish();
     watch.announce_oom_kills(oom_kills);
     let result = watch.log.launch_failure().unwrap_or(ScriptResult::Exited(exit));
-    Ok(ScriptEnd { at, result, oom_kills, usage })
+    Ok(ScriptEnd { at, result, oom_kills, usage, epilog_failed: false })
 }
 
 impl Watch<'_> {

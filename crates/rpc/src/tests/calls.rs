@@ -82,7 +82,8 @@ fn a_link_carries_both_ways_until_the_controller_drops_it() {
         pair.node.runtime.block_on(async {
             let (reports, mut orders) = link.attach().await.unwrap();
             let run = RunId { job: JobId(9), attempt: Attempt(2) };
-            let hello = Report::Hello { node: "n1".into(), facts: Default::default(), runs: vec![run] };
+            let hello =
+                Report::Hello { node: "n1".into(), facts: Default::default(), runs: vec![run], steps: Vec::new() };
             reports.send(hello).await.unwrap();
             assert_eq!(orders.recv().await, Some(Order { epoch: Epoch(3), task: NodeTask::Forget(run) }));
             reports.send(Report::Heartbeat(NodeVitals::default())).await.unwrap();

@@ -165,11 +165,11 @@ impl Scheduler {
                 if matches!(*signal, SIGSTOP | SIGCONT) {
                     self.edit(job, |job| job.stopped = *signal == SIGSTOP);
                 }
-                self.order_batch_host(job, NodeTask::Signal { run: job.run(), signal: *signal, scope: *scope });
+                self.order_job_nodes(job, NodeTask::Signal { run: job.run(), signal: *signal, scope: *scope });
             }
             JobAction::Notify(message) => {
                 check_length(message)?;
-                self.order_batch_host(job, NodeTask::Notify { run: job.run(), message: message.clone() })
+                self.order_job_nodes(job, NodeTask::Notify { run: job.run(), message: message.clone() })
             }
             JobAction::Suspend | JobAction::Resume => self.suspend(job, *action == JobAction::Suspend)?,
         }
@@ -210,7 +210,7 @@ impl Scheduler {
         match (job.state, suspend) {
             (JobState::Running, true) => {
                 self.edit(job, |job| (job.state, job.suspended_since) = (JobState::Suspended, Some(now)));
-                self.order_batch_host(job, NodeTask::Suspend(job.run()));
+                self.order_job_nodes(job, NodeTask::Suspend(job.run()));
             }
             (JobState::Suspended, false) => {
                 let pause = job.suspended_since.map_or(Seconds(0), |since| now.since(since));
@@ -218,7 +218,7 @@ impl Scheduler {
                     (job.state, job.suspended_since) = (JobState::Running, None);
                     job.suspended += pause;
                 });
-                self.order_batch_host(job, NodeTask::Resume(job.run()));
+                self.order_job_nodes(job, NodeTask::Resume(job.run()));
             }
             (_, true) => {}
             (_, false) => return Err(RefusalCode::JobNotSuspended.into()),

@@ -24,6 +24,9 @@ impl Scheduler {
         let mut changed = Changed::default();
         match change {
             Change::Jobs { filter, action } => changed = self.change_jobs(caller, &filter, &action, past)?,
+            Change::CreateStep(request) => changed.step = Some(self.create_step(caller, *request)?),
+            Change::SignalStep { job, step, signal } => self.signal_step(caller, &job, step, signal)?,
+            Change::Finish { job, exit, out_of_memory } => self.finish(caller, job, exit, out_of_memory)?,
             _ if !self.is_administrator(caller) => {
                 return Err(RefusalCode::InvalidUser.because("only root and SlurmUser may do that"));
             }

@@ -54,7 +54,7 @@ impl Scheduler {
                 (Alarm::Mail(event), _) => self.mail(job, event),
                 (Alarm::Signal, Some(warning)) => {
                     let scope = if warning.batch { SignalScope::Batch } else { SignalScope::Steps };
-                    self.order_batch_host(job, NodeTask::Signal { run: job.run(), signal: warning.signal, scope });
+                    self.order_job_nodes(job, NodeTask::Signal { run: job.run(), signal: warning.signal, scope });
                 }
                 (Alarm::Signal, None) => {}
             }

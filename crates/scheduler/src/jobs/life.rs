@@ -1,13 +1,12 @@
 //! The life cycle: starting, ending, and being put back into the queue.
 
 use sluice_model::{
-    Attempt, Exit, Hold, Job, JobState, MailEvent, NodeTask, Reason, RunId, ScriptEnd, ScriptResult, Seconds,
-    Termination, TimeLimit, Timestamp, Write,
+    Attempt, Job, JobKind, JobState, MailEvent, NodeTask, Reason, RunId, Seconds, Termination, TimeLimit, Timestamp,
+    Write,
 };
 use std::sync::Arc;
 
 use crate::hardware::Link;
-use crate::health::give_reason;
 use crate::placement::{Placement, allocate};
 use crate::queue::Spec;
 use crate::{Effect, Scheduler};
@@ -32,108 +31,92 @@ impl Scheduler {
         }
         job.allocation = Some(Arc::new(allocate(&spec.demand, placement, &self.layout, &self.nodes)));
         (job.state, job.started, job.backfilled) = (JobState::Running, Some(self.now), backfilled);
+        job.configuring = !self.config().hooks.controller_prolog.is_empty();
         let job = self.save(job);
         self.mail(&job, MailEvent::Begin);
-        self.effects.push(Effect::Launch(job));
+        if job.configuring { self.effects.push(Effect::Prolog(job)) } else { self.launch(&job) }
     }
 
-    /// Ends a live job from our side. One that has started keeps its hardware until its node reports.
-    pub(crate) fn end(&mut self, job: &Job, state: JobState, note: impl FnOnce(&mut Job)) {
-        let mut job = job.clone();
-        self.stop_clock(&mut job, self.now);
-        (job.state, job.completing) = (state, job.allocation.is_some());
-        note(&mut job);
-        let host = job.allocation.as_ref().and_then(|allocation| self.layout.node_id(allocation.batch_host()?));
-        // A silent node may yet come back. One that was given up on is told if it does.
-        if host.map(|host| &self.nodes[host]).is_some_and(|node| node.link == Link::Up || node.record.down.is_none()) {
-            let job = self.save(job);
-            self.order_batch_host(&job, NodeTask::Terminate { run: job.run(), cause: termination(&job) });
+    /// `PrologSlurmctld` has run.
+    pub fn prolog_ended(&mut self, run: RunId, success: bool, now: Timestamp) {
+        self.now = now;
+        let waits = |job: &&Arc<Job>| job.run() == run && job.configuring && !job.state.has_ended();
+        let Some(job) = self.job(run.job).filter(waits).cloned() else { return };
+        if success {
+            let job = self.edit(&job, |job| job.configuring = false);
+            self.launch(&job);
         } else {
-            self.complete(job);
+            let mut failed = (*job).clone();
+            self.try_again(&mut failed);
+            let state = if failed.requeuing { JobState::Requeued } else { JobState::Cancelled };
+            self.end(&failed, state, |job| job.end_reason = Reason::JobLaunchFailure);
         }
     }
 
-    fn stop_clock(&self, job: &mut Job, at: Timestamp) {
+    fn launch(&mut self, job: &Arc<Job>) {
+        for position in 0..job.allocation.as_ref().map_or(0, |allocation| allocation.nodes.len()) {
+            self.launch_on(job, position);
+        }
+    }
+
+    /// Every node holds the job from its start, so that steps and logins find it there.
+    pub(crate) fn launch_on(&mut self, job: &Arc<Job>, position: usize) {
+        match job.allocation.as_ref().and_then(|allocation| allocation.nodes.get(position)) {
+            Some(_) if position == 0 && job.request.kind == JobKind::Batch => {
+                self.effects.push(Effect::Launch(job.clone()))
+            }
+            Some(share) => self.order(&share.node, NodeTask::Join(job.clone())),
+            None => {}
+        }
+    }
+
+    /// Ends a live job from our side. One that has started keeps each node until that node reports.
+    pub(crate) fn end(&mut self, job: &Job, state: JobState, note: impl FnOnce(&mut Job)) {
+        let mut job = job.clone();
+        self.stop_clock(&mut job, self.now);
+        job.state = state;
+        note(&mut job);
+        self.wind_up(job, None);
+    }
+
+    pub(super) fn stop_clock(&self, job: &mut Job, at: Timestamp) {
         // A node's clock may differ from ours.
         let at = at.min(self.now).max(job.started.unwrap_or(at.min(self.now)));
         job.suspended += job.suspended_since.take().map_or(Seconds(0), |since| at.since(since));
         (job.ended, job.stopped) = (Some(at), false);
     }
 
-    /// A node reports that a script has ended and its processes are gone.
-    pub fn script_ended(&mut self, node: &str, run: RunId, end: ScriptEnd, now: Timestamp) {
-        self.now = now;
-        self.order(node, NodeTask::Forget(run));
-        let hosted = |job: &Job| job.allocation.as_ref().is_some_and(|given| given.batch_host() == Some(node));
-        let Some(job) = self.job(run.job).filter(|job| job.run() == run && job.is_live() && hosted(job)) else {
-            return;
-        };
-        let mut job = (**job).clone();
+    /// Saves a job whose state is final, and has it cleared from its nodes, but for one that is `clear` already.
+    pub(super) fn wind_up(&mut self, mut job: Job, clear: Option<&str>) {
+        let allocation = job.allocation.clone();
+        let mut holders = Vec::new();
+        for name in allocation.iter().flat_map(|allocation| allocation.node_names()) {
+            // A silent node may yet come back. One that was given up on is told if it does.
+            let node = self.layout.node_id(name).filter(|&node| !self.has_left(job.id, node)).map(|id| &self.nodes[id]);
+            let may_answer = node.is_some_and(|node| node.link == Link::Up || node.record.down.is_none());
+            match may_answer && Some(name) != clear && !job.configuring {
+                true => holders.push(name),
+                false => self.leave_node(&job, name),
+            }
+        }
+        // Steps that were given up just now have changed the record.
+        job.derived_exit = self.job(job.id).and_then(|saved| saved.derived_exit);
+        (job.completing, job.configuring) = (!holders.is_empty(), false);
         if !job.completing {
-            self.stop_clock(&mut job, end.at);
-            self.judge_script(&mut job, node, &end);
+            return self.complete(job);
         }
-        job.script_end = Some(end);
-        self.complete(job);
-    }
-
-    fn judge_script(&mut self, job: &mut Job, node: &str, end: &ScriptEnd) {
-        let policy = &self.layout.config.jobs;
-        (job.state, job.end_reason) = match &end.result {
-            ScriptResult::Exited(_) if end.oom_kills > 0 => (JobState::OutOfMemory, Reason::OutOfMemory),
-            ScriptResult::Exited(Exit::Code(code)) if policy.requeue_exit_hold.contains(code) => {
-                (job.requeuing, job.hold) = (true, Some(Hold::SpecialExit));
-                (JobState::Requeued, Reason::NonZeroExitCode)
-            }
-            ScriptResult::Exited(Exit::Code(code)) if policy.requeue_exit.contains(code) => {
-                job.requeuing = true;
-                (JobState::Requeued, Reason::NonZeroExitCode)
-            }
-            ScriptResult::Exited(Exit::Code(0)) => (JobState::Completed, Reason::None),
-            ScriptResult::Exited(Exit::Code(_)) => (JobState::Failed, Reason::NonZeroExitCode),
-            ScriptResult::Exited(Exit::Signal(_)) | ScriptResult::NotStarted(_) => {
-                (JobState::Failed, Reason::RaisedSignal)
-            }
-            ScriptResult::NodeFault(_) | ScriptResult::Lost => {
-                self.blame_node(job, node);
-                (JobState::NodeFail, Reason::NodeDown)
-            }
-        };
-        // Otherwise the node would swallow the whole queue, one job after another.
-        if let (ScriptResult::NodeFault(fault), Some(id)) = (&end.result, self.layout.node_id(node)) {
-            let now = self.now;
-            self.change_node(id, |node| {
-                node.record.drain = true;
-                give_reason(&mut node.record, &format!("batch job launch failure: {fault}"), now);
-            });
-        }
-    }
-
-    fn blame_node(&self, job: &mut Job, node: &str) {
-        (job.failed_node, job.end_reason) = (Some(node.into()), Reason::NodeDown);
-        job.requeuing = job.request.requeue == Some(true);
-        if job.requeuing && job.attempt.0 >= self.config().jobs.max_requeues {
-            job.hold = Some(Hold::MaxRequeue);
-        }
-    }
-
-    /// One of the job's nodes is down, has rebooted, or has left the cluster.
-    pub(crate) fn lose_node(&mut self, job: &Job, node: &str) {
-        let is_host = job.allocation.as_ref().is_some_and(|allocation| allocation.batch_host() == Some(node));
-        if !job.completing && (is_host || !job.request.no_kill) {
-            let mut blamed = job.clone();
-            self.blame_node(&mut blamed, node);
-            self.end(&blamed, JobState::NodeFail, |_| {});
-        }
-        let stranded = self.job(job.id).filter(|now| is_host && now.completing && !self.is_linked(node));
-        if let Some(job) = stranded.cloned() {
-            self.complete((*job).clone());
+        let job = self.save(job);
+        for name in holders {
+            self.order(name, NodeTask::Terminate { run: job.run(), cause: termination(&job) });
         }
     }
 
     /// Nothing of the job runs any more.
-    fn complete(&mut self, mut job: Job) {
+    pub(super) fn complete(&mut self, mut job: Job) {
         job.completing = false;
+        if job.allocation.is_some() && !self.config().hooks.controller_epilog.is_empty() {
+            self.effects.push(Effect::Epilog(Arc::new(job.clone())));
+        }
         if job.requeuing {
             self.requeue(job);
         } else {

@@ -4,8 +4,10 @@ mod admission;
 mod arrays;
 mod clock;
 mod dependency;
+mod holdings;
 mod life;
 mod notice;
+mod outcome;
 mod records;
 mod submit;
 

@@ -2,12 +2,10 @@
 //! hold, timers, indexes) is kept up here, so live work and recovery cannot disagree.
 
 use imbl::OrdSet;
-use sluice_model::{DependencyKind, Job, JobId, JobState, Seconds, SubmitKey, Timestamp, Uid, Write};
+use sluice_model::{DependencyKind, Job, JobId, JobState, SubmitKey, Timestamp, Uid, Write};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-use crate::hardware::Tenant;
-use crate::placement::load_of;
 use crate::queue::{ClassId, ClassKey, Rank};
 use crate::{Effect, Scheduler, Timer};
 
@@ -102,8 +100,7 @@ impl Scheduler {
         let old_job = old.as_ref().map(|old| &*old.job);
         self.indexes.update(old_job, new.as_deref());
         let throttle_moved = self.arrays.update(old_job, new.as_deref());
-        old_job.inspect(|old| self.release_hardware(old));
-        new.as_ref().inspect(|new| self.hold_hardware(new));
+        self.move_holdings(old_job, new.as_ref());
         let classes = self.reseat(old.as_ref(), new.as_deref());
         let wake = new.as_ref().and_then(|job| self.wake_time(job));
         old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));
@@ -144,29 +141,6 @@ impl Scheduler {
             self.queue.news.replan |= self.plan.bookings.contains_key(&old.job.id);
         }
         seats.into_iter().map(|(class, _)| class).collect()
-    }
-
-    fn hold_hardware(&mut self, job: &Arc<Job>) {
-        let Some(allocation) = job.allocation.as_ref().filter(|_| job.is_live()) else { return };
-        let limit = job.limit_reached_at().unwrap_or(self.now);
-        // Nobody knows when a suspended job will go on.
-        let until = job.ended.unwrap_or(if job.state == JobState::Suspended { limit + Seconds::YEAR } else { limit });
-        for (position, share) in allocation.nodes.iter().enumerate() {
-            if let Some(node) = self.layout.node_id(&share.node) {
-                let load = load_of(job, allocation, share, node, &self.layout);
-                Arc::make_mut(&mut self.nodes[node]).admit(Tenant { job: job.clone(), position, load, until });
-            }
-        }
-    }
-
-    fn release_hardware(&mut self, job: &Job) {
-        let Some(allocation) = job.allocation.as_ref().filter(|_| job.is_live()) else { return };
-        for node in allocation.node_names().filter_map(|name| self.layout.node_id(name)) {
-            let node = Arc::make_mut(&mut self.nodes[node]);
-            node.evict(job.id);
-            node.last_busy = Some(self.now);
-        }
-        self.queue.news.replan = true;
     }
 
     pub(crate) fn live_jobs(&self) -> impl Iterator<Item = &Arc<Job>> {

@@ -1,8 +1,8 @@
 //! Taking a job in.
 
 use sluice_model::{
-    ArrayExtent, ArrayPart, ArrayRequest, ArrayTasks, BlobId, Hold, Identity, Job, JobId, JobRequest, Origin, Refusal,
-    RefusalCode, Setting, Submission, Submitted, TimeLimit, Timestamp, Uid,
+    ArrayExtent, ArrayPart, ArrayRequest, ArrayTasks, BlobId, Hold, Identity, Job, JobId, JobKind, JobRequest, Lease,
+    Origin, Refusal, RefusalCode, Setting, Submission, Submitted, TimeLimit, Timestamp, Uid,
 };
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ impl Scheduler {
         if let Some(job) = earlier.into_iter().find(|job| job.owner.uid == applicant.owner.uid) {
             return Ok(Submitted { job: job.id, cluster, trial: None });
         }
-        let test_only = submission.test_only;
+        let (test_only, immediate) = (submission.test_only, submission.immediate);
         let mut job = self.draft(applicant, submission, stored)?;
         // As in Slurm, a job that gets this far uses up an id even if it is refused.
         job.id = self.next_job_id();
@@ -60,6 +60,12 @@ impl Scheduler {
         if test_only {
             let trial = self.trial(&job, &stored.past)?;
             return Ok(Submitted { job: job.id, cluster, trial: Some(trial) });
+        }
+        if immediate && self.trial(&job, &stored.past).map_or(true, |trial| trial.start > now) {
+            return Err(RefusalCode::NodesBusy.into());
+        }
+        if job.request.kind == JobKind::Attended {
+            self.grant_lease(Lease { job: job.id, step: None }, crate::LEASE);
         }
         let job = self.save(job);
         self.review_new_dependency(&job, &stored.past);
@@ -90,7 +96,7 @@ impl Scheduler {
             return Err(RefusalCode::QueueFull.because(format!("MaxJobCount is {}", policy.max_job_count)));
         }
         request.admin_comment.take_if(|_| !by_administrator);
-        request.requeue.get_or_insert(policy.requeue);
+        request.requeue = Some(request.kind == JobKind::Batch && request.requeue.unwrap_or(policy.requeue));
         self.choose_partitions(&mut request)?;
         self.settle_time_limit(&mut request);
         let (owner, fixed_priority) = (owner.clone(), priority.filter(|&priority| by_administrator && priority > 0));

@@ -49,7 +49,7 @@ fn task_counts(demand: &Demand, placement: &Placement) -> Vec<u32> {
 }
 
 /// Deals `total` as evenly as `limits` allow, the odd ones to the first.
-fn level(mut total: u32, limits: &[u32]) -> Vec<u32> {
+pub(crate) fn level(mut total: u32, limits: &[u32]) -> Vec<u32> {
     let mut dealt = vec![0; limits.len()];
     while let open @ 1.. = dealt.iter().zip(limits).filter(|(dealt, limit)| dealt < limit).count() as u32
         && total > 0

@@ -6,6 +6,6 @@ mod search;
 mod select;
 
 pub(crate) use claim::{Claim, Lack, Site};
-pub(crate) use grant::{allocate, load_of};
+pub(crate) use grant::{allocate, level, load_of};
 pub(crate) use search::{Closure, Search};
 pub(crate) use select::{Placement, largest, select};

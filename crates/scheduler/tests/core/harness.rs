@@ -4,7 +4,7 @@ use sluice_model::config::Config;
 use sluice_model::text::{gres, hostlist};
 use sluice_model::*;
 use sluice_scheduler::{Applicant, Effect, Scheduler, Stored};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub const START: Timestamp = Timestamp(1_800_000_000);
@@ -72,8 +72,9 @@ pub struct Cluster {
     pub records: BTreeMap<RunId, Arc<Job>>,
     nodes: BTreeMap<String, NodeRecord>,
     reservations: BTreeMap<String, Reservation>,
-    /// The runs that nodes hold, and on which.
-    pub runs: BTreeMap<RunId, String>,
+    /// Each run that a node holds, with that node.
+    pub runs: BTreeSet<(RunId, String)>,
+    pub steps: BTreeMap<StepRef, Arc<Step>>,
     pub launches: Vec<RunId>,
     pub signals: Vec<(Timestamp, Signal)>,
     pub mails: Vec<String>,
@@ -92,7 +93,8 @@ impl Cluster {
             records: BTreeMap::new(),
             nodes: BTreeMap::new(),
             reservations: BTreeMap::new(),
-            runs: BTreeMap::new(),
+            runs: BTreeSet::new(),
+            steps: BTreeMap::new(),
             launches: Vec::new(),
             signals: Vec::new(),
             mails: Vec::new(),
@@ -122,9 +124,9 @@ impl Cluster {
             gres: gres.collect(),
             ..NodeFacts::default()
         };
-        let runs: Vec<RunId> = self.runs.iter().filter(|(_, host)| *host == name).map(|(run, _)| *run).collect();
+        let runs: Vec<RunId> = self.runs.iter().filter(|(_, host)| host == name).map(|(run, _)| *run).collect();
         self.silent.retain(|other| other != name);
-        self.core.node_hello(name, facts, &runs, self.now).unwrap();
+        self.core.node_hello(name, facts, &runs, &[], self.now).unwrap();
     }
 
     /// A new controller, which knows only what was written.
@@ -133,6 +135,7 @@ impl Cluster {
         let saved = SavedState {
             last_job: latest.keys().copied().max().unwrap_or_default(),
             jobs: latest.into_values().collect(),
+            steps: self.steps.values().filter(|step| step.ended.is_none()).map(|step| (**step).clone()).collect(),
             nodes: self.nodes.values().cloned().collect(),
             reservations: self.reservations.values().cloned().collect(),
         };
@@ -156,11 +159,13 @@ impl Cluster {
             Effect::Write(Write::Node(node)) => drop(self.nodes.insert(node.name.clone(), node)),
             Effect::Write(Write::Reservation(r)) => drop(self.reservations.insert(r.name.clone(), r)),
             Effect::Write(Write::DeleteReservation(name)) => drop(self.reservations.remove(&name)),
+            Effect::Write(Write::Step(step)) => drop(self.steps.insert(step.id, step)),
+            Effect::Prolog(_) | Effect::Epilog(_) => {}
             Effect::Launch(job) => {
                 let host = job.allocation.as_ref().unwrap().batch_host().unwrap().to_string();
                 if !self.silent.contains(&host) {
                     self.launches.push(job.run());
-                    self.runs.insert(job.run(), host);
+                    self.runs.insert((job.run(), host));
                 }
             }
             Effect::Order { node, .. } if self.silent.contains(&node) => {}
@@ -168,15 +173,19 @@ impl Cluster {
                 self.report_end(&node, run, ScriptResult::Exited(Exit::Signal(Signal(15))))
             }
             Effect::Order { task: NodeTask::Signal { signal, .. }, .. } => self.signals.push((self.now, signal)),
-            Effect::Order { task: NodeTask::Forget(run), .. } => drop(self.runs.remove(&run)),
+            Effect::Order { node, task: NodeTask::Forget(run) } => drop(self.runs.remove(&(run, node))),
+            Effect::Order { node, task: NodeTask::Join(job) } => drop(self.runs.insert((job.run(), node))),
+            Effect::Order { node, task: NodeTask::TerminateStep { step, .. } } => {
+                let killed = ScriptEnd::bare(self.now, ScriptResult::Exited(Exit::Signal(Signal(9))));
+                self.core.step_ended(&node, step, killed, self.now)
+            }
             Effect::Order { .. } => {}
             Effect::Mail(mail) => self.mails.push(mail.subject()),
         }
     }
 
     fn report_end(&mut self, node: &str, run: RunId, result: ScriptResult) {
-        let end = ScriptEnd { at: self.now, result, oom_kills: 0, usage: Usage::default() };
-        self.core.script_ended(node, run, end, self.now);
+        self.core.run_ended(node, run, ScriptEnd::bare(self.now, result), self.now);
     }
 
     pub fn try_submit(&mut self, uid: u32, mut submission: Submission) -> Result<Submitted, Refusal> {
@@ -228,7 +237,7 @@ impl Cluster {
     /// The script exits with `status`.
     pub fn finish(&mut self, job: JobId, status: u32) {
         let run = self.job(job).run();
-        let node = self.runs[&run].clone();
+        let node = self.job(job).allocation.as_ref().unwrap().nodes[0].node.clone();
         self.report_end(&node, run, ScriptResult::Exited(Exit::Code(status)));
         self.settle();
     }

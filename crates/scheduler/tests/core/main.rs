@@ -8,3 +8,4 @@ mod life;
 mod placement;
 mod planning;
 mod properties;
+mod steps;

@@ -72,7 +72,7 @@ fn pick<T: Clone>(index: &Index, items: &[T]) -> Option<T> {
 
 fn play(cluster: &mut Cluster, event: &Event) {
     let live: Vec<JobId> = cluster.views().iter().map(|view| view.id).collect();
-    let running: Vec<JobId> = cluster.runs.keys().map(|run| run.job).collect();
+    let running: Vec<JobId> = cluster.runs.iter().map(|(run, _)| run.job).collect();
     let nodes: Vec<String> = cluster.core.config().nodes.iter().map(|node| node.name.clone()).collect();
     match event {
         Event::Submit(user, options) => drop(cluster.try_submit(*user, submission(options))),

@@ -92,8 +92,10 @@ mod tests {
     fn tasks_that_fared_alike_share_a_line() {
         let pending = |job: &str| JobFailure { job: job.parse().unwrap(), refusal: RefusalCode::JobPending.into() };
         let jobs = vec!["4_2".parse().unwrap(), "4_1".parse().unwrap()];
-        let verdict =
-            Verdict::new("4", Ok(Changed { jobs, failures: vec![pending("4_[4-6]"), pending("4_3")], name: None }));
+        let verdict = Verdict::new(
+            "4",
+            Ok(Changed { jobs, failures: vec![pending("4_[4-6]"), pending("4_3")], ..Changed::default() }),
+        );
         let lines = |successes_too| {
             let plain = |message| if let Message::Plain(line) = message { Some(line) } else { None };
             verdict.messages(successes_too).into_iter().filter_map(plain).collect_vec()
