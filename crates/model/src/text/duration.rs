@@ -55,10 +55,6 @@ pub fn long(length: Seconds) -> String {
     }
 }
 
-pub fn short_limit(limit: TimeLimit) -> String {
-    limit.seconds().map_or_else(|| UNLIMITED.into(), short)
-}
-
 pub fn long_limit(limit: TimeLimit) -> String {
     limit.seconds().map_or_else(|| UNLIMITED.into(), long)
 }

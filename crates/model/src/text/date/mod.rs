@@ -27,21 +27,17 @@ static LOCAL_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
 
 static CHOSEN_FORMAT: LazyLock<String> = LazyLock::new(|| std::env::var("SLURM_TIME_FORMAT").unwrap_or_default());
 
-pub fn local_zone() -> &'static TimeZone {
-    &LOCAL_ZONE
-}
-
 /// Reads a local time such as `now+1hour`, `teatime`, `12/31` or `2030-01-02T03:04`.
 pub fn parse(text: &str, now: Timestamp, lean: Lean) -> Result<Timestamp, DateError> {
-    read::read(text, now, lean, local_zone())
+    read::read(text, now, lean, &LOCAL_ZONE)
 }
 
 /// In local time, as `SLURM_TIME_FORMAT` asks. Zero and `Timestamp::NEVER` are `Unknown`.
 pub fn write(time: Timestamp) -> String {
     let written = match CHOSEN_FORMAT.as_str() {
-        "relative" => relative(time, std::time::SystemTime::now().into(), local_zone()),
-        format if format.contains('%') => formatted(time, format, local_zone()),
-        _ => formatted(time, STANDARD, local_zone()),
+        "relative" => relative(time, std::time::SystemTime::now().into(), &LOCAL_ZONE),
+        format if format.contains('%') => formatted(time, format, &LOCAL_ZONE),
+        _ => formatted(time, STANDARD, &LOCAL_ZONE),
     };
     written.unwrap_or_else(|| UNKNOWN.into())
 }
@@ -53,7 +49,7 @@ pub fn write_standard(time: Timestamp) -> String {
 
 /// In local time, by a `strftime` format.
 pub fn write_as(time: Timestamp, format: &str) -> String {
-    formatted(time, format, local_zone()).unwrap_or_else(|| UNKNOWN.into())
+    formatted(time, format, &LOCAL_ZONE).unwrap_or_else(|| UNKNOWN.into())
 }
 
 fn zoned(time: Timestamp, zone: &TimeZone) -> Option<Zoned> {
