@@ -26,13 +26,21 @@ pub enum Value<'a> {
     Absent,
 }
 
-/// A name that sorts as host names do: `n9` before `n10`.
+/// A name that sorts by what stands before its last number, and then by that number: `n9`, `n010`, `n11`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Host<'a>(&'a str);
 
+impl Host<'_> {
+    fn split(&self) -> (&str, Option<u64>) {
+        let (prefix, digits) = self.0.split_at(self.0.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        (prefix, digits.parse().ok())
+    }
+}
+
 impl Ord for Host<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        if self == other { Ordering::Equal } else { hostlist::compare(self.0, other.0) }
+        let (left, right) = (self.split(), other.split());
+        hostlist::compare(left.0, right.0).then(left.1.cmp(&right.1)).then_with(|| self.0.cmp(other.0))
     }
 }
 

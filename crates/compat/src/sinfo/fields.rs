@@ -1,6 +1,7 @@
 //! The fields of a line of nodes.
 
 use itertools::Itertools;
+use sluice_model::text::memory::{self, Unit};
 use sluice_model::{NodeView, OverSubscribe, PartitionState, TimeLimit, Timestamp};
 
 use super::group::Group;
@@ -183,7 +184,8 @@ fn starred_name<'r>(group: &'r Group) -> Value<'r> {
 
 fn job_size<'r>(group: &'r Group) -> Value<'r> {
     let sizes = (Some(group.partition.min_nodes.max(1)), group.partition.max_nodes);
-    span(sizes, |nodes| nodes.map_or("infinite".into(), |nodes| nodes.to_string()))
+    let write = |nodes: u32| memory::write_scaled(nodes.into(), Unit::One, group.context.units);
+    span(sizes, |nodes| nodes.map_or("infinite".into(), write))
 }
 
 fn job_size_rank<'r>(group: &'r Group) -> Value<'r> {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use sluice_model::text::hostlist;
+use sluice_model::text::memory::Units;
 use sluice_model::{ClusterView, NodeReason, NodeState, NodeView, PartitionConfig, PartitionView, Uid};
 use std::collections::HashMap;
 
@@ -15,6 +16,8 @@ use crate::users;
 pub struct Context {
     /// Slurm shows the name only under `-M`.
     pub cluster: Option<String>,
+    /// For the node counts of `%s`.
+    pub units: Units,
     /// Of those who gave a node its reason.
     pub user_names: HashMap<Uid, String>,
 }
@@ -24,6 +27,7 @@ impl Context {
         let authors = cluster.nodes.iter().filter_map(|node| Some(node.record.reason.as_ref()?.by)).unique();
         Context {
             cluster: settings.reporting.clusters.is_some().then(|| cluster.name.clone()),
+            units: if settings.no_convert { Units::Unconverted } else { Units::Exact },
             user_names: authors.filter_map(|uid| Some((uid, users::user_name(uid)?))).collect(),
         }
     }
@@ -55,8 +59,7 @@ impl<'a> Group<'a> {
     }
 
     pub fn fold(&self, name: fn(&NodeView) -> &str) -> Value<'a> {
-        hostlist::fold(self.nodes.iter().map(|node| name(node)).sorted_by(|a, b| hostlist::compare(a, b)).dedup())
-            .into()
+        hostlist::fold_sorted(self.nodes.iter().map(|node| name(node)).unique()).into()
     }
 
     /// By the first of the names. A line without nodes comes last.

@@ -39,11 +39,7 @@ pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
 }
 
 fn load_failure(error: ClientError) -> Failure {
-    let failure = Failure::plain(format_args!("slurm_load_partitions: {error}"));
-    match error {
-        ClientError::Unreachable(cause) => failure.note(cause),
-        _ => failure,
-    }
+    Failure::plain(format_args!("slurm_load_partitions: {error}")).because(&error)
 }
 
 fn write_nodes(

@@ -27,6 +27,7 @@ pub enum Key {
     Letters,
     Long,
     NamedFields,
+    NoConvert,
     Nodes,
     NoHeader,
     Partitions,
@@ -75,7 +76,7 @@ pub const TABLE: Table<Key> = Table {
             Opt::new(Key::NoHeader, "-h, --noheader", "leave out the header"),
             Opt::new(Key::Iterate, "-i, --iterate=SECONDS", "list again at this interval"),
             Opt::new(Key::Verbose, "-v, --verbose", "add the date"),
-            Opt::not_needed("--noconvert", "sizes are always in megabytes"),
+            Opt::new(Key::NoConvert, "--noconvert", "write a job size of 1024 nodes in full, not as 1K"),
             Opt::JSON,
             Opt::YAML,
         ]),
@@ -104,6 +105,7 @@ pub struct Settings {
     pub responding: bool,
     pub future: bool,
     pub exact: bool,
+    pub no_convert: bool,
     pub per_node: bool,
     pub summary: bool,
     pub reasons: bool,
@@ -154,6 +156,7 @@ impl Settings {
             Key::Letters => self.format_from_environment = Some(Format::Letters(given.bytes().into())),
             Key::Long => self.reporting.long = true,
             Key::NamedFields => self.format = Some(Format::Names(given.bytes().into())),
+            Key::NoConvert => self.no_convert = true,
             Key::Nodes => {
                 let invalid = |cause| Failure::error(format_args!("'{text}' invalid entry for --nodes")).note(cause);
                 self.nodes = Some(hostlist::expand(&text).map_err(invalid)?.into_iter().collect());

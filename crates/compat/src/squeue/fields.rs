@@ -162,10 +162,9 @@ const FIELDS: &[F] = &[
     F::new(Record, "tres-alloc", "TRES_ALLOC", allocated_tres),
     F::new(Record, "tres-bind", "TRES_BIND", |row| Value::or_absent(wording::tres_bind(row.resources()))),
     F::new(View, "tres-freq", "TRES_FREQ", |_| Value::Absent),
-    F::new(Record, "tres-per-job", "TRES_PER_JOB", |row| Value::or_absent(wording::tres_per_job(row.resources()))),
-    F::new(Record, "tres-per-node", "TRES_PER_NODE", |row| Value::or_absent(wording::tres_per_node(&row.record().request)))
-        .letter('b'),
-    F::new(Record, "tres-per-socket", "TRES_PER_SOCKET", |row| Value::or_absent(wording::tres_per_socket(row.resources()))),
+    F::new(Record, "tres-per-job", "TRES_PER_JOB", |row| row.gres(&row.resources().gres_per_job)),
+    F::new(Record, "tres-per-node", "TRES_PER_NODE", |row| row.gres(&row.resources().gres_per_node)).letter('b'),
+    F::new(Record, "tres-per-socket", "TRES_PER_SOCKET", |row| row.gres(&row.resources().gres_per_socket)),
     F::new(Record, "tres-per-task", "TRES_PER_TASK", |row| Value::or_absent(wording::tres_per_task(row.resources()))),
     F::new(View, "UserId", "UID", |row| row.job.uid.0.into()).letter('U').sortable(),
     F::new(View, "UserName", "USER", |row| (&row.job.user).into()).letter('u').sortable(),

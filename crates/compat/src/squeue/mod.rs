@@ -97,11 +97,7 @@ fn load(
 }
 
 fn load_failure(error: ClientError) -> Failure {
-    let failure = Failure::plain(format_args!("slurm_load_jobs error: {error}"));
-    match error {
-        ClientError::Unreachable(cause) => failure.note(cause),
-        _ => failure,
-    }
+    Failure::plain(format_args!("slurm_load_jobs error: {error}")).because(&error)
 }
 
 fn sort_keys<Q: Queue>(console: &mut Console, list: &str) -> Result<Vec<SortKey<Q>>, Failure> {

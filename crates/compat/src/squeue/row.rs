@@ -3,8 +3,8 @@
 use sluice_model::text::memory::{self, Units};
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::{
-    ArrayPart, ArrayTasks, ClusterView, Job, JobId, JobState, JobView, Memory, Mib, Reason, ResourceRequest, Seconds,
-    TimeLimit, Timestamp,
+    ArrayPart, ArrayTasks, ClusterView, Gres, Job, JobId, JobState, JobView, Memory, Mib, Reason, ResourceRequest,
+    Seconds, TimeLimit, Timestamp,
 };
 use std::cmp::Reverse;
 
@@ -183,6 +183,10 @@ impl<'a> JobRow<'a> {
 
     pub fn size(&self, amount: Mib) -> Value<'a> {
         memory::write_in(amount, self.context.units).into()
+    }
+
+    pub fn gres(&self, list: &[Gres]) -> Value<'a> {
+        Value::or_absent(self.record().request.write_gres(list))
     }
 
     pub fn max_nodes(&self) -> u32 {

@@ -1,10 +1,8 @@
 //! A job's values, in Slurm's words.
 
 use itertools::Itertools;
-use sluice_model::text::gres;
 use sluice_model::{
-    ArrayPart, ArrayTasks, Exit, GPU, Gres, Job, JobRequest, JobView, Memory, Reason, ResourceRequest, ScriptResult,
-    Sharing,
+    ArrayPart, ArrayTasks, Exit, GPU, Job, JobView, Memory, Reason, ResourceRequest, ScriptResult, Sharing,
 };
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -80,22 +78,6 @@ pub fn oversubscribe(job: &Job) -> &'static str {
         Sharing::User => "USER",
         Sharing::Willing => "YES",
     }
-}
-
-fn prefixed(list: &[Gres]) -> Option<String> {
-    (!list.is_empty()).then(|| gres::write_prefixed(list))
-}
-
-pub fn tres_per_job(resources: &ResourceRequest) -> Option<String> {
-    prefixed(&resources.gres_per_job)
-}
-
-pub fn tres_per_node(request: &JobRequest) -> Option<String> {
-    prefixed(&request.resources.gres_per_node)
-}
-
-pub fn tres_per_socket(resources: &ResourceRequest) -> Option<String> {
-    prefixed(&resources.gres_per_socket)
 }
 
 /// `cpu=2,gres/gpu:a100=1`
