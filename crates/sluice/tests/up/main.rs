@@ -1,0 +1,7 @@
+//! The built program from outside, mostly through `sluice up`. Everything passes with or without root.
+
+mod cluster;
+mod durability;
+mod lifetime;
+mod naming;
+mod users;
