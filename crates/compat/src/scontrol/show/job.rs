@@ -237,9 +237,9 @@ impl Shown<'_> {
         record.optional("CpusPerTres", wording::cpus_per_tres(asked));
         record.optional("MemPerTres", wording::mem_per_tres(asked));
         record.optional("TresBind", wording::tres_bind(asked));
-        record.optional("TresPerJob", wording::tres_per_job(asked));
-        record.optional("TresPerNode", wording::tres_per_node(request));
-        record.optional("TresPerSocket", wording::tres_per_socket(asked));
+        record.optional("TresPerJob", request.write_gres(&asked.gres_per_job));
+        record.optional("TresPerNode", request.write_gres(&asked.gres_per_node));
+        record.optional("TresPerSocket", request.write_gres(&asked.gres_per_socket));
         record.optional("TresPerTask", wording::tres_per_task(asked));
         if !request.mail.is_empty() {
             let user = request.mail_user.as_ref().unwrap_or(&self.job.owner.user);
