@@ -32,21 +32,30 @@ pub(crate) type Reply<T> = oneshot::Sender<Result<T, Refusal>>;
 pub(crate) struct Application {
     pub applicant: Applicant,
     pub submission: Submission,
-    pub script: Blob,
-    pub environment: Blob,
-    pub past: Vec<Job>,
+    pub stored: Stored,
+    pub blobs: [Blob; 2],
 }
 
 pub(crate) enum Request {
     Submit(Box<Application>, Reply<Submitted>),
-    Change { caller: Identity, change: Change, past: Vec<Job>, reply: Reply<Changed> },
+    Change {
+        caller: Identity,
+        change: Change,
+        past: Vec<Job>,
+        reply: Reply<Changed>,
+    },
     Reconfigure(Arc<Config>, Reply<Changed>),
     Attached(LinkId, mpsc::UnboundedSender<Order>),
     Report(LinkId, Report),
     Detached(LinkId),
     Stop,
+    /// Slurm uses up an id for `--test-only`.
+    SkipJobId(Reply<()>),
     Renew(Lease),
-    PrologEnded { run: RunId, success: bool },
+    PrologEnded {
+        run: RunId,
+        success: bool,
+    },
 }
 
 /// A reply that is held back until the commit has succeeded, or failed.
@@ -147,11 +156,10 @@ impl Engine {
     fn apply(&mut self, request: Request, round: &mut Round, now: Timestamp) {
         match request {
             Request::Submit(application, reply) => {
-                let Application { applicant, submission, script, environment, past } = *application;
-                let stored = Stored { script: script.id(), environment: environment.id(), past };
+                let Application { applicant, submission, stored, blobs } = *application;
                 let answer = self.scheduler.submit(&applicant, submission, &stored, now);
-                if answer.as_ref().is_ok_and(|submitted| submitted.trial.is_none()) {
-                    round.blobs.extend([script, environment]);
+                if answer.is_ok() {
+                    round.blobs.extend(blobs);
                 }
                 round.promise(reply, answer);
             }
@@ -171,6 +179,10 @@ impl Engine {
             Request::Attached(link, orders) => self.links.attach(link, orders),
             Request::Report(link, report) => self.links.report(link, report, &mut self.scheduler, now),
             Request::Detached(link) => self.links.detach(link, &mut self.scheduler, now),
+            Request::SkipJobId(reply) => {
+                self.scheduler.next_job_id();
+                round.promise(reply, Ok(()));
+            }
             Request::Renew(lease) => self.scheduler.renew(lease, now),
             Request::PrologEnded { run, success } => self.scheduler.prolog_ended(run, success, now),
             Request::Stop => round.stop = true,

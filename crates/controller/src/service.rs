@@ -6,7 +6,7 @@ use sluice_model::{
     Answer, Change, Changed, Dependency, Gid, Identity, Job, JobAction, JobChange, MAX_ENVIRONMENT_BYTES,
     MAX_SCRIPT_BYTES, Order, Query, Refusal, RefusalCode, Report, Submission, Submitted, Uid,
 };
-use sluice_scheduler::Applicant;
+use sluice_scheduler::{Applicant, Scheduler, Stored};
 use sluice_store::Blob;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::engine::{Application, Reply, Request};
 use crate::links::LinkId;
 use crate::watch::Watch;
-use crate::{Shared, queries};
+use crate::{Shared, now, queries};
 
 /// Lets the reply to `scontrol shutdown`, and the nodes' orders, leave first.
 const SHUTDOWN_DELAY: Duration = Duration::from_millis(200);
@@ -61,6 +61,21 @@ impl Controller {
             Ok(read().map_err(queries::unreadable)?.concat())
         })
         .await
+    }
+
+    /// A trial may take a forecast of the whole queue, so it is made on a copy.
+    async fn try_out(
+        &self,
+        Application { applicant, submission, stored, .. }: Application,
+    ) -> Result<Submitted, Refusal> {
+        let mut copy = Scheduler::clone(&self.shared.snapshot.load());
+        let last_id = copy.last_job_id();
+        let trial = move || Ok((copy.submit(&applicant, submission, &stored, now()), copy.last_job_id() > last_id));
+        let (answer, used_id) = blocking(trial).await?;
+        if used_id {
+            self.ask(Request::SkipJobId).await?;
+        }
+        answer
     }
 
     async fn reconfigure(&self) -> Result<Changed, Refusal> {
@@ -111,14 +126,15 @@ impl sluice_rpc::Service for Controller {
             return Err(RefusalCode::TooLong.because(limits));
         }
         let caller = Arc::new(caller);
-        let application = Box::new(Application {
-            applicant: Applicant { owner: owner(&caller, submission.as_user, submission.as_group).await?, caller },
-            past: self.past_jobs(&submission.dependency).await?,
-            script: Blob::new(std::mem::take(&mut submission.script)),
-            environment: Blob::new(std::mem::take(&mut submission.environment)),
-            submission,
-        });
-        self.ask(|reply| Request::Submit(application, reply)).await
+        let applicant = Applicant { owner: owner(&caller, submission.as_user, submission.as_group).await?, caller };
+        let blobs = [&mut submission.script, &mut submission.environment].map(|text| Blob::new(std::mem::take(text)));
+        let past = self.past_jobs(&submission.dependency).await?;
+        let stored = Stored { script: blobs[0].id(), environment: blobs[1].id(), past };
+        let application = Box::new(Application { applicant, submission, stored, blobs });
+        match application.submission.test_only {
+            true => self.try_out(*application).await,
+            false => self.ask(|reply| Request::Submit(application, reply)).await,
+        }
     }
 
     async fn change(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {

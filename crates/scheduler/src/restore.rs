@@ -81,6 +81,7 @@ impl Scheduler {
             }
         }
         self.grant_all_leases();
+        self.plan = Arc::new(self.bare_plan());
         self.queue.disturb();
     }
 }

@@ -61,7 +61,7 @@ impl Scheduler {
             let trial = self.trial(&job, &stored.past)?;
             return Ok(Submitted { job: job.id, cluster, trial: Some(trial) });
         }
-        if immediate && self.trial(&job, &stored.past).map_or(true, |trial| trial.start > now) {
+        if immediate && self.with_job(&job, &stored.past).job(job.id).is_none_or(|tried| tried.started.is_none()) {
             return Err(RefusalCode::NodesBusy.into());
         }
         if job.request.kind == JobKind::Attended {
@@ -77,7 +77,7 @@ impl Scheduler {
         if self.config().scheduling.priority_by_arrival { FIRST_PRIORITY.saturating_sub(earlier_jobs) } else { 1 }
     }
 
-    pub(crate) fn next_job_id(&mut self) -> JobId {
+    pub fn next_job_id(&mut self) -> JobId {
         self.last_job.0 += 1;
         self.last_job
     }

@@ -74,12 +74,18 @@ impl Scheduler {
         }
     }
 
-    /// When and where a job would start, found by submitting it to a copy of the state.
-    pub(crate) fn trial(&self, job: &Job, past: &[Job]) -> Result<Trial, Refusal> {
+    /// A copy of the state in which `job` has been submitted and a pass has run.
+    pub(crate) fn with_job(&self, job: &Job, past: &[Job]) -> Scheduler {
         let mut copy = self.clone();
         let job = copy.save(Job { hold: None, array: None, ..job.clone() });
         copy.review_new_dependency(&job, past);
         copy.settle(self.now);
+        copy
+    }
+
+    /// When and where a job would start, found by submitting it to a copy of the state.
+    pub(crate) fn trial(&self, job: &Job, past: &[Job]) -> Result<Trial, Refusal> {
+        let mut copy = self.with_job(job, past);
         if let Some(allocation) = copy.job(job.id).and_then(|job| job.allocation.as_ref()) {
             let (nodes, partition) = (allocation.node_names().map_into().collect(), allocation.partition.clone());
             return Ok(Trial { start: self.now, cpus: allocation.tres.cpus, nodes, partition });
