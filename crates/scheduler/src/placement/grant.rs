@@ -1,7 +1,7 @@
 //! From amounts to the very CPUs and devices that a job gets, and back.
 
 use itertools::Itertools;
-use sluice_model::{Allocation, GresGrant, Job, JobState, NodeShare};
+use sluice_model::{Allocation, Distribution, GresGrant, Job, JobState, NodeShare};
 use std::sync::Arc;
 
 use super::{Claim, Placement, Site};
@@ -64,7 +64,7 @@ pub(crate) fn level(mut total: u32, limits: &[u32]) -> Vec<u32> {
     dealt
 }
 
-/// Tasks go round the sockets, each on neighbouring cores. CPUs that no other job has come first.
+/// Tasks of one CPU go round the sockets, and larger ones fill them in turn. CPUs that no other job has come first.
 fn pick_cpus(site: Site, claim: &Claim, node: &Node) -> Vec<u32> {
     let (shape, config) = (site.shape(), site.config());
     let mut sharers = vec![0u32; config.cpus as usize];
@@ -80,19 +80,16 @@ fn pick_cpus(site: Site, claim: &Claim, node: &Node) -> Vec<u32> {
         let weight = if tenant.load.cpus > 0 { u32::MAX - 1 } else { u32::from(tenant.load.shared_cpus > 0) };
         note(tenant.share().map_or(&[], |share| &share.cpu_ids), weight);
     }
-    let selection = site.layout.config.selection;
-    let round_robin = !selection.block_cores && shape.granule == shape.threads && shape.cpus_per_socket > shape.granule;
-    let stride = site.demand.cpus_per_task.div_ceil(shape.threads).saturating_mul(shape.threads);
+    let request = &site.demand.request;
+    let in_blocks = site.layout.config.selection.block_cores
+        || site.demand.cpus_per_task > 1
+        || request.tasks_per_node.is_some()
+        || matches!(request.distribution, Some(Distribution::Plane(_)));
+    let round_robin = !in_blocks && shape.granule == shape.threads;
     let sockets = (0..config.cpus).chunk_by(|cpu| cpu / shape.cpus_per_socket);
     let ranked = sockets.into_iter().flat_map(|(_, cpus)| {
-        let cpus = cpus.sorted_by_key(|&cpu| sharers[cpu as usize]);
-        let busy = cpus.as_slice().iter().filter(|&&cpu| sharers[cpu as usize] > 0).count();
-        let sharers = &sharers;
-        cpus.zip(0..).map(move |(cpu, place)| {
-            // A task that needs several CPUs goes to the emptier socket, where they lie together.
-            let crowding = if stride > shape.threads { busy } else { 0 };
-            (sharers[cpu as usize], if round_robin { place / stride } else { 0 }, crowding, cpu)
-        })
+        let cpus = cpus.map(|cpu| (sharers[cpu as usize], cpu)).sorted().zip(0..);
+        cpus.map(|((sharers, cpu), place)| (sharers, if round_robin { place / shape.threads } else { 0 }, cpu))
     });
     ranked.sorted().take(claim.held_cpus as usize).map(|(.., cpu)| cpu).sorted().collect()
 }
