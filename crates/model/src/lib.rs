@@ -25,6 +25,7 @@ mod resources;
 mod step;
 pub mod text;
 mod unit;
+pub mod variables;
 mod view;
 
 pub use allocation::*;

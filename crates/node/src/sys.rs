@@ -29,8 +29,11 @@ impl SingleThreaded {
             }
         }
         for signal in 1..=libc::SIGRTMAX() {
-            // SAFETY: the default action runs no code of ours. Signals that cannot be changed give EINVAL.
-            unsafe { libc::signal(signal, libc::SIG_DFL) };
+            // Directly, since the C library will not touch the two signals that its `posix_spawn` ignores.
+            let (default_action, mask_bytes) = ([0u64; 4], size_of::<u64>());
+            // SAFETY: the zeros cover the kernel's `sigaction` and ask for the default action, which runs no
+            // code of ours. Signals that cannot be changed give EINVAL.
+            unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, &default_action, 0usize, mask_bytes) };
         }
         Ok(SingleThreaded(()))
     }

@@ -1,5 +1,6 @@
 //! Values in the notations that Slurm's commands and files use.
 
+pub mod binding;
 pub mod date;
 pub mod duration;
 pub mod gres;

@@ -2,7 +2,7 @@
 
 use bstr::{BString, ByteSlice, ByteVec};
 
-use crate::Job;
+use crate::{Job, StepId};
 
 /// What `%a` stands for outside an array.
 const NO_TASK: u32 = u32::MAX - 1;
@@ -23,6 +23,8 @@ pub enum Expansion<'a> {
     Record,
     /// The file that the script really gets, on the host of this name.
     OnHost(&'a str),
+    /// The file that one of `srun`'s tasks gets.
+    InStep { step: StepId, host: &'a str, node_index: u32, rank: u32 },
 }
 
 /// The absolute path of one of the script's streams, with the defaults applied.
@@ -51,26 +53,26 @@ fn default_output(job: &Job) -> &'static str {
 }
 
 pub fn expand(pattern: &[u8], job: &Job, expansion: Expansion) -> BString {
-    let host = match expansion {
+    match expansion {
         Expansion::None => return pattern.into(),
-        Expansion::OnHost(_) if pattern.contains(&b'\\') => return without_backslashes(pattern),
-        Expansion::OnHost(host) => Some(host),
-        Expansion::Record => None,
-    };
+        Expansion::Record => {}
+        _ if pattern.contains(&b'\\') => return without_backslashes(pattern),
+        _ => {}
+    }
     let mut name = BString::default();
     let mut rest = pattern;
     while let Some((before, after)) = rest.split_once_str("%") {
         name.push_str(before);
         let (digits, tail) = after.split_at(after.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let width = digits.iter().fold(0, |width, digit| (width * 10 + usize::from(digit - b'0')).min(MAX_WIDTH));
-        match tail.first().and_then(|&letter| replacement(letter, width, job, host)) {
+        match tail.first().and_then(|&letter| replacement(letter, width, job, expansion)) {
             Some(text) if digits.is_empty() || tail[0] != b'%' => {
                 name.push_str(text);
                 rest = &tail[1..];
             }
             _ => {
                 // Slurm's nodes drop the percent sign of a width that leads to no symbol.
-                name.push_str(if digits.is_empty() || host.is_none() { "%" } else { "" });
+                name.push_str(if digits.is_empty() || expansion == Expansion::Record { "%" } else { "" });
                 rest = after;
             }
         }
@@ -79,22 +81,39 @@ pub fn expand(pattern: &[u8], job: &Job, expansion: Expansion) -> BString {
     name
 }
 
-fn replacement(letter: u8, width: usize, job: &Job, host: Option<&str>) -> Option<String> {
+fn replacement(letter: u8, width: usize, job: &Job, expansion: Expansion) -> Option<String> {
     let padded = |number: u32| format!("{number:0width$}");
     let task = job.task().unwrap_or(NO_TASK);
-    Some(match (letter, host) {
+    Some(match (letter, expansion) {
         (b'%', _) => "%".into(),
         (b'A', _) => padded(job.array_id().0),
         (b'a', _) => padded(task),
         (b'b', _) => padded(task % 10),
-        (b'j', _) | (b'J', Some(_)) => padded(job.id.0),
+        (b'j', _) | (b'J', Expansion::OnHost(_)) => padded(job.id.0),
         (b'u', _) => job.owner.user.clone(),
         (b'x', _) => job.request.name.clone(),
-        (b'N', Some(host)) => host.into(),
-        (b'n' | b't', Some(_)) => padded(0),
-        (b's', Some(_)) => "batch".into(),
+        (b'N', Expansion::OnHost(host) | Expansion::InStep { host, .. }) => host.into(),
+        (b'n' | b't', Expansion::OnHost(_)) => padded(0),
+        (b's', Expansion::OnHost(_)) => "batch".into(),
+        (b'J', Expansion::InStep { step, .. }) => format!("{}.{step}", padded(job.id.0)),
+        (b's', Expansion::InStep { step: StepId::Numbered(number), .. }) => padded(number),
+        (b's', Expansion::InStep { step, .. }) => step.to_string(),
+        (b'n', Expansion::InStep { node_index, .. }) => padded(node_index),
+        (b't', Expansion::InStep { rank, .. }) => padded(rank),
         _ => return None,
     })
+}
+
+/// Whether a step's tasks or nodes each get a file of their own.
+pub fn varies_by_task(pattern: &[u8]) -> bool {
+    let name = |host, index| {
+        expand(
+            pattern,
+            &Job::default(),
+            Expansion::InStep { step: StepId::Numbered(0), host, node_index: index, rank: index },
+        )
+    };
+    name("a", 0) != name("b", 1)
 }
 
 /// Two backslashes stand for one, and a single one for nothing.
@@ -131,6 +150,16 @@ mod tests {
             assert_eq!(expand(pattern.as_bytes(), &job(None), Expansion::OnHost("n1")), on_host);
             assert_eq!(expand(pattern.as_bytes(), &job(None), Expansion::Record), in_record);
         }
+    }
+
+    #[test]
+    fn a_task_knows_its_step_node_and_rank() {
+        let task = Expansion::InStep { step: StepId::Numbered(3), host: "n2", node_index: 1, rank: 7 };
+        assert_eq!(expand(b"%J-%2s-%n-%3t-%N", &job(None), task), "25.3-03-1-007-n2");
+        assert_eq!(
+            ["%2t", "%N", "%%t-%J", r"\%n"].map(|name| varies_by_task(name.as_bytes())),
+            [true, true, false, false]
+        );
     }
 
     #[test]

@@ -1,28 +1,18 @@
 //! The variables that tell a batch script about its job.
 
 use bstr::{BString, ByteSlice};
-use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
 
+use sluice_model::Job;
 use sluice_model::config::Config;
-use sluice_model::text::hostlist;
-use sluice_model::{Allocation, Job, Memory, NodeShare, ResourceRequest};
+use sluice_model::variables::{self, Variable};
 
 pub type Environment = BTreeMap<BString, BString>;
 
-/// Set unless the submitter has a value of their own. Most make MPI launchers go through `srun`.
-const DEFAULTS: [(&str, &str); 8] = [
-    ("HYDRA_BOOTSTRAP", "slurm"),
-    ("HYDRA_LAUNCHER_EXTRA_ARGS", "--external-launcher"),
-    ("I_MPI_HYDRA_BOOTSTRAP", "slurm"),
-    ("I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "--external-launcher"),
-    ("OMPI_MCA_plm_slurm_args", "--external-launcher"),
-    ("PRTE_MCA_plm_slurm_args", "--external-launcher"),
-    ("SLURM_OOM_KILL_STEP", "0"),
-    ("SLURM_PRIO_PROCESS", "0"),
-];
+/// Set unless the submitter has a value of their own.
+const DEFAULTS: [(&str, &str); 2] = [("SLURM_OOM_KILL_STEP", "0"), ("SLURM_PRIO_PROCESS", "0")];
 
 /// How the names begin that describe a submitting job's size or step. `SLURM_ARRAY_TASK_*` are not among
 /// them: scripts count on a task's number reaching the jobs that it submits.
@@ -55,42 +45,58 @@ pub(super) fn unset(environment: &mut Environment, name: &str) {
     environment.remove(name.as_bytes());
 }
 
-pub(super) fn describe_job(environment: &mut Environment, config: &Config, job: &Job, given: &Allocation, node: &str) {
-    if environment.contains_key(b"SLURM_JOB_ID".as_slice()) {
-        environment.retain(|name, _| !OF_SUBMITTING_JOB.iter().any(|start| name.starts_with_str(start)));
-        unset(environment, "SLURM_NTASKS");
-    }
-    for (name, value) in DEFAULTS {
-        environment.entry(name.into()).or_insert_with(|| value.into());
-    }
-    if config.path.is_file() {
-        environment.insert("SLURM_CONF".into(), config.path.as_os_str().as_bytes().into());
-    }
-    set(environment, "SLURM_CLUSTER_NAME", &config.cluster_name);
-    describe_record(environment, job);
-    describe_array(environment, job);
-    describe_size(environment, job, given);
-    describe_place(environment, given, node);
+fn set_all(environment: &mut Environment, variables: impl IntoIterator<Item = Variable>) {
+    environment.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
 }
 
-fn describe_record(environment: &mut Environment, job: &Job) {
-    let request = &job.request;
-    let variables = [
-        ("ENVIRONMENT", Some("BATCH".into())),
-        ("SLURM_JOB_ID", Some(job.id.to_string())),
-        ("SLURM_JOBID", Some(job.id.to_string())),
-        ("SLURM_JOB_NAME", Some(request.name.clone())),
+/// What the script and every task on this node are told alike.
+pub(super) fn of_job(config: &Config, job: &Job, node: &str) -> Environment {
+    let mut environment = Environment::new();
+    set_all(&mut environment, variables::of_record(job, &config.cluster_name));
+    let own = [
         ("SLURM_JOB_USER", Some(job.owner.user.clone())),
         ("SLURM_JOB_UID", Some(job.owner.uid.to_string())),
         ("SLURM_JOB_GID", Some(job.owner.gid.to_string())),
-        ("SLURM_JOB_ACCOUNT", request.account.clone()),
-        ("SLURM_JOB_QOS", request.qos.clone().or(Some("normal".into()))),
-        ("SLURM_JOB_RESERVATION", request.reservation.clone()),
         ("SLURM_JOB_START_TIME", job.started.map(|time| time.0.to_string())),
         ("SLURM_JOB_END_TIME", job.limit_reached_at().map(|time| time.0.to_string())),
         ("SLURM_RESTART_COUNT", (job.attempt.0 > 0).then(|| job.attempt.to_string())),
+        ("SLURMD_NODENAME", Some(node.into())),
+        ("SLURM_TOPOLOGY_ADDR", Some(node.into())),
+        ("SLURM_TOPOLOGY_ADDR_PATTERN", Some("node".into())),
     ];
-    environment.extend(variables.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
+    set_all(&mut environment, own.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    if config.path.is_file() {
+        environment.insert("SLURM_CONF".into(), config.path.as_os_str().as_bytes().into());
+    }
+    environment
+}
+
+/// Lays the job's variables over a user's.
+pub(super) fn combine(mut environment: Environment, of_job: &Environment) -> Environment {
+    for (name, value) in variables::LAUNCHER_DEFAULTS.into_iter().chain(DEFAULTS) {
+        environment.entry(name.into()).or_insert_with(|| value.into());
+    }
+    environment.extend(of_job.clone());
+    environment
+}
+
+pub(super) fn of_script(mut submitted: Environment, of_job: &Environment, job: &Job, node: &str) -> Environment {
+    if submitted.contains_key(b"SLURM_JOB_ID".as_slice()) {
+        submitted.retain(|name, _| !OF_SUBMITTING_JOB.iter().any(|start| name.starts_with_str(start)));
+        unset(&mut submitted, "SLURM_NTASKS");
+    }
+    let mut environment = combine(submitted, of_job);
+    set_all(&mut environment, variables::of_size(job));
+    describe_array(&mut environment, job);
+    let cpus = job.allocation.iter().flat_map(|given| &given.nodes).find(|share| share.node == node);
+    set(&mut environment, "SLURM_CPUS_ON_NODE", cpus.map_or(0, |share| share.cpus));
+    set(&mut environment, "ENVIRONMENT", "BATCH");
+    set(&mut environment, "HOSTNAME", node);
+    set_all(
+        &mut environment,
+        ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"].map(|name| (name, "0".into())),
+    );
+    environment
 }
 
 fn describe_array(environment: &mut Environment, job: &Job) {
@@ -105,70 +111,19 @@ fn describe_array(environment: &mut Environment, job: &Job) {
     set(environment, "SLURM_ARRAY_TASK_STEP", array.extent.step);
 }
 
-fn describe_size(environment: &mut Environment, job: &Job, given: &Allocation) {
-    let asked = &job.request.resources;
-    let counts_tasks = asked.tasks.or(asked.tasks_per_node).or(asked.tasks_per_gpu).is_some();
-    let tasks = |share: &NodeShare| if counts_tasks { share.tasks } else { room_for_tasks(share, asked) };
-    set(environment, "SLURM_TASKS_PER_NODE", with_repeats(given.nodes.iter().map(tasks)));
-    set(environment, "SLURM_JOB_CPUS_PER_NODE", with_repeats(given.nodes.iter().map(|share| share.cpus)));
-    if counts_tasks {
-        let total: u64 = given.nodes.iter().map(|share| u64::from(share.tasks)).sum();
-        set(environment, "SLURM_NTASKS", total);
-        set(environment, "SLURM_NPROCS", total);
-    }
-    if let Some(cpus) = asked.cpus_per_task {
-        set(environment, "SLURM_CPUS_PER_TASK", cpus);
-    }
-    let gres = asked.gres_per_task.iter().map(|gres| format!("gres/{}={}", gres.label(), gres.count));
-    let per_task = asked.cpus_per_task.map(|cpus| format!("cpu={cpus}")).into_iter().chain(gres).join(",");
-    if !per_task.is_empty() {
-        set(environment, "SLURM_TRES_PER_TASK", per_task);
-    }
-    match job.needs.memory {
-        Some(Memory::PerCpu(amount)) if amount.0 > 0 => set(environment, "SLURM_MEM_PER_CPU", amount.0),
-        Some(Memory::PerNode(amount)) if amount.0 > 0 => set(environment, "SLURM_MEM_PER_NODE", amount.0),
-        _ => {}
-    }
-}
-
-/// A job that names no number of tasks is told how many would fit.
-fn room_for_tasks(share: &NodeShare, asked: &ResourceRequest) -> u32 {
-    (share.cpus / asked.cpus_per_task.unwrap_or(1).max(1)).max(1)
-}
-
-fn describe_place(environment: &mut Environment, given: &Allocation, node: &str) {
-    let mut set_all = |names: &[&str], value: &dyn Display| names.iter().for_each(|name| set(environment, name, value));
-    set_all(&["SLURM_JOB_PARTITION"], &given.partition);
-    set_all(&["SLURM_JOB_NODELIST", "SLURM_NODELIST"], &hostlist::fold(given.node_names()));
-    set_all(&["SLURM_JOB_NUM_NODES", "SLURM_NNODES"], &given.nodes.len());
-    set_all(
-        &["SLURM_CPUS_ON_NODE"],
-        &given.nodes.iter().find(|share| share.node == node).map_or(0, |share| share.cpus),
-    );
-    set_all(&["SLURMD_NODENAME", "HOSTNAME", "SLURM_TOPOLOGY_ADDR"], &node);
-    set_all(&["SLURM_TOPOLOGY_ADDR_PATTERN"], &"node");
-    set_all(&["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"], &0);
-}
-
-/// `4(x2),1`.
-fn with_repeats(counts: impl Iterator<Item = u32>) -> String {
-    let run = |(times, count)| if times > 1 { format!("{count}(x{times})") } else { format!("{count}") };
-    counts.dedup_with_count().map(run).join(",")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use sluice_model::{JobId, JobRequest};
+    use sluice_model::{Allocation, JobId, JobRequest, NodeShare, ResourceRequest};
 
     fn described(inherited: &str, resources: ResourceRequest, cpus: &[u32]) -> impl Fn(&str) -> Option<String> + use<> {
         let share =
             |(index, &cpus)| NodeShare { node: format!("n{}", index + 1), cpus, tasks: 1, ..Default::default() };
         let given = Allocation { nodes: cpus.iter().enumerate().map(share).collect(), ..Default::default() };
         let request = JobRequest { resources: resources.into(), ..Default::default() };
-        let job = Job { id: JobId(9), request: request.into(), ..Default::default() };
-        let mut environment = parse(inherited.replace(' ', "\0").as_bytes());
-        describe_job(&mut environment, &Config::default(), &job, &given, "n1");
+        let job = Job { id: JobId(9), request: request.into(), allocation: Some(given.into()), ..Default::default() };
+        let submitted = parse(inherited.replace(' ', "\0").as_bytes());
+        let environment = of_script(submitted, &of_job(&Config::default(), &job, "n1"), &job, "n1");
         move |name| environment.get(name.as_bytes()).map(BString::to_string)
     }
 

@@ -72,8 +72,9 @@ impl Plan {
         let launch = &job.request.launch;
         let host = node.host_name.split('.').next().unwrap_or_default();
         let path = |stream| pattern::path(job, stream, Expansion::OnHost(host));
-        let mut environment = environment::parse(submitted_environment);
-        environment::describe_job(&mut environment, config, job, allocation, &node.name);
+        let of_job = environment::of_job(config, job, &node.name);
+        let mut environment =
+            environment::of_script(environment::parse(submitted_environment), &of_job, job, &node.name);
         let in_sight = if config.cgroup.constrain_devices { InSight::Own } else { InSight::All(&site.gpus) };
         gres::describe_gpus(&mut environment, node, share, in_sight);
         Ok(Plan {
