@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Finding, NodeConfig, PartitionConfig};
+use super::{Finding, Hooks, NodeConfig, PartitionConfig, StepPolicy};
 use crate::{Gres, JobId, Memory, Mib, Seconds, TimeLimit};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +36,7 @@ pub struct Config {
     pub cgroup: CgroupConfig,
     pub source: Source,
     pub hooks: Hooks,
+    pub steps: StepPolicy,
 }
 
 /// What is kept of the files themselves.
@@ -156,15 +157,6 @@ pub struct LaunchPolicy {
     pub bind_cpus: bool,
 }
 
-/// The site's programs that run around jobs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Hooks {
-    pub controller_prolog: Vec<String>,
-    pub controller_epilog: Vec<String>,
-    /// False for `SchedulerParameters=nohold_on_prolog_fail`.
-    pub hold_after_failed_prolog: bool,
-}
-
 /// `cgroup.conf`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CgroupConfig {
@@ -241,7 +233,8 @@ impl Default for Config {
                 tmp_fs: "/tmp".into(),
                 bind_cpus: false,
             },
-            hooks: Hooks { hold_after_failed_prolog: true, ..Hooks::default() },
+            hooks: Hooks::default(),
+            steps: StepPolicy::default(),
             cgroup: CgroupConfig {
                 enabled: true,
                 mountpoint: "/sys/fs/cgroup".into(),

@@ -4,17 +4,21 @@
 
 mod cluster;
 mod finding;
+mod hooks;
 mod keys;
 mod node;
 mod partition;
 mod read;
 mod settings;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod value;
 
 pub use cluster::*;
 pub use finding::*;
+pub use hooks::*;
 pub use node::*;
 pub use partition::*;
 pub use read::{Report, default_path};
+pub use steps::*;

@@ -30,6 +30,11 @@ impl Config {
                         add(&format!("{key}[{index}]"), format!("{}{address}", host.name));
                     }
                 }
+                "Prolog" | "Epilog" | "PrologSlurmctld" | "EpilogSlurmctld" => {
+                    for (index, program) in self.programs(key).iter().enumerate() {
+                        add(&format!("{key}[{index}]"), program.clone());
+                    }
+                }
                 "DefMem" | "MaxMem" => {
                     match if key == "DefMem" { self.jobs.default_memory } else { self.jobs.max_memory } {
                         Some(Memory::PerCpu(amount)) => add(&format!("{key}PerCPU"), amount.0.to_string()),
@@ -47,6 +52,15 @@ impl Config {
             }
         }
         settings
+    }
+
+    fn programs(&self, key: &str) -> &[String] {
+        match key {
+            "Prolog" => &self.hooks.prolog,
+            "Epilog" => &self.hooks.epilog,
+            "PrologSlurmctld" => &self.hooks.controller_prolog,
+            _ => &self.hooks.controller_epilog,
+        }
     }
 
     /// The settings that may not come from a file, or that Slurm rewords.
@@ -67,6 +81,7 @@ impl Config {
                 jobs.default_cpus_per_gpu.map(|cpus| format!("DefCpuPerGPU={cpus}")),
                 jobs.default_memory_per_gpu.map(|amount| format!("DefMemPerGPU={}", amount.0)),
             )),
+            "KillOnBadExit" => u8::from(self.steps.kill_on_bad_exit).to_string(),
             "JobFileAppend" => u8::from(self.launch.append_output).to_string(),
             "JobRequeue" => u8::from(jobs.requeue).to_string(),
             "KillWait" => self.launch.kill_wait.0.to_string(),
@@ -151,6 +166,7 @@ impl Config {
             ("CR_ONE_TASK_PER_CORE", selection.one_task_per_core),
             ("CR_CORE_DEFAULT_DIST_BLOCK", selection.block_cores),
             ("CR_LLN", selection.least_loaded),
+            ("CR_PACK_NODES", self.steps.pack_nodes),
         ];
         listed(unit.into_iter().chain(set_names(options)))
     }

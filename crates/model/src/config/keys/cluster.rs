@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::options as of;
-use super::{Key, POWER, PREEMPTION, REMOVED, SRUN, honoured, not_needed, options, refused, warned};
+use super::{Key, POWER, PREEMPTION, REMOVED, X11, honoured, not_needed, options, refused, warned};
 use crate::config::value::{self, Parsed, choice, flag, memory_limit, minutes, number, numbers, seconds, within};
 use crate::config::{Config, ControllerHost, EnforcePartLimits, Granule, ReturnToService};
-use crate::{Gres, JobId, Memory};
+use crate::{Gres, JobId, Memory, Seconds};
 
 /// Keys of which every line counts, rather than the last.
 pub const REPEATABLE: &str = "SlurmctldHost Prolog Epilog PrologSlurmctld EpilogSlurmctld";
@@ -24,6 +24,14 @@ pub struct Draft {
     /// The primary and the backup, as the keys before `SlurmctldHost` gave them.
     pub old_controllers: [OldController; 2],
     pub shared_address: Option<String>,
+}
+
+impl Draft {
+    /// Daemons change their working directory, so a program's path is made absolute.
+    fn beside_the_file(&self, program: &str) -> String {
+        let path = self.config.path.with_file_name("").join(program);
+        std::path::absolute(&path).unwrap_or(path).to_string_lossy().into()
+    }
 }
 
 #[derive(Default)]
@@ -82,6 +90,28 @@ pub static KEYS: &[Key<Draft>] = &[
     honoured!("PropagateResourceLimits", |d, text| d.config.launch.propagate_limits = limits(text, true)?),
     honoured!("PropagateResourceLimitsExcept", |d, text| d.config.launch.propagate_limits = limits(text, false)?),
     honoured!("AccountingStoreJobComment", |d, text| d.config.store_flags.comment |= flag(text)?),
+    honoured!("Prolog", |d, text| d.config.hooks.prolog.push(d.beside_the_file(text))),
+    honoured!("Epilog", |d, text| d.config.hooks.epilog.push(d.beside_the_file(text))),
+    honoured!("PrologSlurmctld", |d, text| d.config.hooks.controller_prolog.push(d.beside_the_file(text))),
+    honoured!("EpilogSlurmctld", |d, text| d.config.hooks.controller_epilog.push(d.beside_the_file(text))),
+    honoured!("PrologEpilogTimeout", |d, text| d.config.hooks.time_limit = hook_time_limit(text)?),
+    honoured!("TaskProlog", |d, text| d.config.hooks.task_prolog = Some(d.beside_the_file(text))),
+    honoured!("TaskEpilog", |d, text| d.config.hooks.task_epilog = Some(d.beside_the_file(text))),
+    honoured!("HealthCheckProgram", |d, text| d.config.hooks.health_check.program =
+        Some(d.beside_the_file(text).into())),
+    honoured!("HealthCheckInterval", |d, text| d.config.hooks.health_check.interval =
+        Seconds(number::<u32>(text)?.into())),
+    honoured!("SrunProlog", |d, text| d.config.steps.srun_prolog = Some(text.into())),
+    honoured!("SrunEpilog", |d, text| d.config.steps.srun_epilog = Some(text.into())),
+    honoured!("MpiDefault", |d, text| d.config.steps.mpi = mpi(text)?),
+    honoured!("InteractiveStepOptions", |d, text| d.config.steps.interactive_options = text.into()),
+    honoured!("KillOnBadExit", |d, text| d.config.steps.kill_on_bad_exit =
+        flag(text).or_else(|_| number(text).map(|n: u32| n > 0))?),
+    honoured!("WaitTime", |d, text| d.config.steps.wait_time = seconds(text)?),
+    honoured!("MaxTasksPerNode", |d, text| d.config.steps.max_tasks_per_node = within(text, 1, 65_533)?),
+    honoured!("MaxStepCount", |d, text| d.config.jobs.max_steps = within(text, 1, u32::MAX)?),
+    options("HealthCheckNodeState", of::HEALTH_CHECK),
+    options("BcastParameters", of::BCAST),
     options("SelectType", of::SELECT_TYPE),
     options("SelectTypeParameters", of::SELECT),
     options("SchedulerType", of::SCHEDULER_TYPE),
@@ -128,8 +158,9 @@ pub static KEYS: &[Key<Draft>] = &[
         "it only tunes the PriorityWeight keys",
     ),
     not_needed("PreemptParameters PreemptExemptTime SchedulerTimeSlice", "it only tunes PreemptMode"),
-    not_needed("HealthCheckInterval HealthCheckNodeState", "it only tunes HealthCheckProgram"),
-    not_needed("PrologEpilogTimeout", "it only tunes Prolog and Epilog"),
+    not_needed("SrunPortRange", "srun connects to the nodes, and listens on no port"),
+    not_needed("InactiveLimit", "the job of a killed srun or salloc is freed after 30 seconds"),
+    not_needed("BcastExclude", "it only tunes send_libs"),
     not_needed("UnkillableStepTimeout", "a job is completing until its last process is gone"),
     not_needed("JobCompHost JobCompLoc JobCompParams JobCompPass JobCompPort JobCompUser", "it only tunes JobCompType"),
     not_needed("MCSParameters", "it only tunes MCSPlugin"),
@@ -147,11 +178,10 @@ pub static KEYS: &[Key<Draft>] = &[
         PRIORITY,
     )
     .unless("0 site_factor/none"),
-    warned("MpiDefault MpiParams InteractiveStepOptions X11Parameters", SRUN).unless("none mpi/none"),
-    warned("SrunProlog SrunEpilog SrunPortRange KillOnBadExit WaitTime InactiveLimit", SRUN).unless("0"),
-    warned("MaxStepCount BcastExclude BcastParameters", SRUN).unless("40000"),
+    warned("MpiParams", "no ports are reserved, and Hydra's variables are set"),
+    warned("X11Parameters", X11),
     warned("SuspendProgram ResumeProgram ResumeFailProgram RebootProgram", POWER),
-    warned("HealthCheckProgram UnkillableStepProgram ResvProlog ResvEpilog", "the program is not run"),
+    warned("UnkillableStepProgram ResvProlog ResvEpilog", "the program is not run"),
     warned("SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg", "the program is not run"),
     warned("AcctGatherNodeFreq", NO_GATHERING).unless("0"),
     warned("AcctGatherEnergyType", NO_GATHERING).unless("acct_gather_energy/none"),
@@ -178,7 +208,6 @@ pub static KEYS: &[Key<Draft>] = &[
     refused("AccountingStorageEnforce", "accounts and their limits would not be enforced").unless("0 none no"),
     refused("PrivateData", "every user would see every job and node").unless("none"),
     refused("PreemptType PreemptMode", PREEMPTION).unless("off preempt/none"),
-    refused("Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog", "jobs would run without it"),
     refused("JobSubmitPlugins CliFilterPlugins", "jobs would be accepted without the site's rules"),
     refused("PlugStackConfig", "jobs would run without the SPANK plug-ins"),
     refused("JobContainerType", "jobs would share /tmp and /dev/shm").unless("job_container/none"),
@@ -186,7 +215,6 @@ pub static KEYS: &[Key<Draft>] = &[
     refused("SwitchType", "jobs would get no network resources of their own").unless("switch/none"),
     refused("UsePAM", "jobs would run without PAM's limits").unless("0 no"),
     refused("VSizeFactor", "virtual memory would not be limited").unless("0"),
-    refused("MaxTasksPerNode", "only its CPUs would limit the tasks on a node").unless("512"),
 ];
 
 const ENFORCEMENT: &[(&str, EnforcePartLimits)] = &[
@@ -208,6 +236,19 @@ fn controllers(text: &str) -> Parsed<Vec<ControllerHost>> {
         Ok(ControllerHost { name: name.into(), address: address.into() })
     };
     value::items(text).map(host).collect()
+}
+
+/// Slurm shows "no limit" as 65534, and files that were written from that say so too.
+fn hook_time_limit(text: &str) -> Parsed<Option<Seconds>> {
+    Ok(value::count_if_any(text)?.filter(|limit| *limit != 65_534).map(|limit| Seconds(limit.into())))
+}
+
+fn mpi(text: &str) -> Parsed<Option<String>> {
+    match text.strip_prefix("mpi/").unwrap_or(text).to_ascii_lowercase() {
+        name if value::is_one_of(&name, "none openmpi") => Ok(None),
+        name if name == "pmi2" || name.starts_with("pmix") => Ok(Some(name)),
+        _ => Err("expected one of none, pmi2, pmix".into()),
+    }
 }
 
 fn first_port(text: &str) -> Parsed<u16> {

@@ -11,7 +11,8 @@ use super::value::{self, Parsed};
 use super::{Severity, Verdict};
 
 const REMOVED: &str = "Slurm has dropped it";
-const SRUN: &str = "it concerns srun and salloc, which sluice lacks";
+const X11: &str = "X11 is not forwarded";
+const BINDING: &str = "only --cpu-bind and TaskPluginParam say how tasks are bound";
 const POWER: &str = "nodes are not powered up, powered down or rebooted";
 const PREEMPTION: &str = "no job would be preempted";
 

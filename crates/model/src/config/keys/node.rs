@@ -1,6 +1,6 @@
 //! The keys of `NodeName`, `DownNodes` and `NodeSet` lines.
 
-use super::{Key, POWER, SRUN, always, honoured, options, refused, warned};
+use super::{BINDING, Key, POWER, always, honoured, options, refused, warned};
 use crate::config::value::{self, Parsed, hosts, megabytes, number, numbers, within};
 use crate::config::{GresFlag, NodeConfig, NodeGres, StartState};
 use crate::{Gres, Mib};
@@ -70,7 +70,8 @@ pub static KEYS: &[Key<NodeLine>] = &[
     honoured!("Gres", |line, text| line.node.gres = gres(text)?),
     honoured!("Reason", |line, text| line.node.reason = Some(text.into())),
     options("State", STATES),
-    warned("BcastAddr CpuBind", SRUN).unless("none"),
+    warned("BcastAddr", "files are sent to NodeAddr"),
+    warned("CpuBind", BINDING).unless("none"),
     refused("RestrictedCoresPerGPU", "jobs without a GPU would get those cores").unless("0"),
 ];
 

@@ -1,9 +1,9 @@
 //! The options inside the values of `slurm.conf`'s keys.
 
 use super::cluster::Draft;
-use super::{Key, POWER, PREEMPTION, REMOVED, SRUN, always, honoured, not_needed, others_ignored, refused, warned};
-use crate::config::Granule;
+use super::{Key, POWER, PREEMPTION, REMOVED, X11, always, honoured, not_needed, others_ignored, refused, warned};
 use crate::config::value::{Parsed, seconds, within};
+use crate::config::{CheckedState, Granule};
 
 type Table = &'static [Key<Draft>];
 
@@ -28,7 +28,7 @@ pub static SELECT: Table = &[
     honoured!("CR_ONE_TASK_PER_CORE", |d, _| d.config.selection.one_task_per_core = true),
     honoured!("CR_CORE_DEFAULT_DIST_BLOCK", |d, _| d.config.selection.block_cores = true),
     honoured!("CR_LLN", |d, _| d.config.selection.least_loaded = true),
-    warned("CR_Pack_Nodes", SRUN),
+    honoured!("CR_Pack_Nodes", |d, _| d.config.steps.pack_nodes = true),
     not_needed("LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES", "it only tunes shards and MPS"),
     not_needed("CR_ALLOCATE_FULL_SOCKET", REMOVED),
     refused("ENFORCE_BINDING_GRES", "jobs would get cores that are not next to their GPUs"),
@@ -57,6 +57,7 @@ pub static SCHEDULER: Table = &[
     honoured!("plan_depth", |d, text| d.config.scheduling.plan_depth = within(text, 1, 100_000)?),
     honoured!("enable_user_top", |d, _| d.config.jobs.users_may_top = true),
     honoured!("kill_invalid_depend", |d, _| d.config.jobs.kill_invalid_dependency = true),
+    honoured!("nohold_on_prolog_fail", |d, _| d.config.hooks.hold_after_failed_prolog = false),
     honoured!("requeue_delay", |d, text| d.config.jobs.requeue_delay = seconds(text)?),
     not_needed(
         "batch_sched_delay bf_continue bf_interval bf_max_job_array_resv bf_max_job_assoc bf_max_job_part
@@ -70,7 +71,7 @@ pub static SCHEDULER: Table = &[
     not_needed(
         "allow_zero_lic assoc_limit_stop assoc_limit_continue bb_array_stage_cnt bf_allow_magnetic_slot
          bf_hetjob_immediate bf_hetjob_prio bf_licenses bf_topopt_enable bf_topopt_iterations delay_boot
-         disable_hetjob_steps enable_hetjob_steps max_switch_wait nohold_on_prolog_fail requeue_setup_env_fail
+         disable_hetjob_steps enable_hetjob_steps max_switch_wait requeue_setup_env_fail
          salloc_wait_nodes sbatch_wait_nodes step_retry_count step_retry_time whole_hetjob preempt_reorder_count
          preempt_strict_order preempt_youngest_first",
         "it only tunes a feature that sluice lacks",
@@ -107,16 +108,24 @@ pub static TASK_PLUGIN: Table = &[
 ];
 
 pub static TASK: Table = &[
-    not_needed("None Sched Cpusets", "the value asks for nothing"),
-    warned("Cores Sockets Threads Boards Verbose Autobind", SRUN),
+    honoured!("None", |d, _| d.config.steps.cpu_bind = Some("none".into())),
+    honoured!("Cores", |d, _| d.config.steps.cpu_bind = Some("cores".into())),
+    honoured!("Sockets", |d, _| d.config.steps.cpu_bind = Some("sockets".into())),
+    honoured!("Threads", |d, _| d.config.steps.cpu_bind = Some("threads".into())),
+    honoured!("Verbose", |d, _| d.config.steps.verbose_binding = true),
+    honoured!("OOMKillStep", |d, _| d.config.steps.oom_kills_step = true),
+    not_needed("Sched Cpusets Boards", REMOVED),
+    warned("Autobind", "tasks that match no socket, core or thread are bound to all of their step's CPUs"),
     warned("SlurmdOffSpec", "the node's daemon runs on any core"),
-    warned("OOMKillStep", "the kernel kills only the process that it chooses"),
 ];
 
 pub static LAUNCH: Table = &[
     not_needed("slurmstepd_memlock slurmstepd_memlock_all disable_send_gids send_gids", PLUMBING),
     not_needed("lustre_no_flush", "sluice flushes no caches"),
-    warned("use_interactive_step test_exec mpir_use_nodeaddr ulimit_pam_adopt", SRUN),
+    honoured!("use_interactive_step", |d, _| d.config.steps.interactive_step = true),
+    warned("test_exec", "a missing program is noticed on the node, not before"),
+    warned("mpir_use_nodeaddr", "debuggers cannot attach through srun"),
+    warned("ulimit_pam_adopt", "an ssh login keeps the limits that PAM gives it"),
     warned("batch_step_set_cpu_freq", "clock rates are left as they are"),
     warned("enable_nss_slurm", "each node must know the users by itself"),
     warned("mem_sort", "memory is not sorted before a job starts"),
@@ -173,7 +182,26 @@ pub static GATHER: Table = &[
 ];
 
 pub static PROLOG: Table = &[
-    not_needed("Alloc DeferBatch NoHold ForceRequeueOnFail RunInJob Serial", "it only tunes Prolog and Epilog"),
-    warned("Contain", "ssh logins are not moved into a job"),
-    warned("X11", SRUN),
+    always("Alloc Contain NoHold"),
+    honoured!("Serial", |d, _| d.config.hooks.serial = true),
+    honoured!("ForceRequeueOnFail", |d, _| d.config.hooks.requeue_after_failed_prolog = true),
+    warned("DeferBatch", "a script waits for the Prolog of its own node, and each step for those of its nodes"),
+    warned("RunInJob", "Prolog and Epilog run outside the job's limits"),
+    warned("X11", X11),
+];
+
+pub static HEALTH_CHECK: Table = &[
+    honoured!("ANY", |d, _| d.config.hooks.health_check.states.push(CheckedState::Any)),
+    honoured!("ALLOC", |d, _| d.config.hooks.health_check.states.push(CheckedState::Allocated)),
+    honoured!("MIXED", |d, _| d.config.hooks.health_check.states.push(CheckedState::Mixed)),
+    honoured!("IDLE", |d, _| d.config.hooks.health_check.states.push(CheckedState::Idle)),
+    honoured!("NONDRAINED_IDLE", |d, _| d.config.hooks.health_check.states.push(CheckedState::IdleAndNotDrained)),
+    honoured!("CYCLE", |d, _| d.config.hooks.health_check.staggered = true),
+];
+
+pub static BCAST: Table = &[
+    honoured!("DestDir", |d, text| d.config.steps.bcast_folder = Some(text.into())),
+    not_needed("Compression", "a file arrives the same without it"),
+    warned("send_libs", "a program's libraries are sent only where the command asks for them"),
+    others_ignored(),
 ];

@@ -1,6 +1,6 @@
 //! The keys of a `PartitionName` line, which `scontrol` can also set.
 
-use super::{Key, PREEMPTION, SRUN, honoured, not_needed, options, refused, warned};
+use super::{BINDING, Key, PREEMPTION, honoured, not_needed, options, refused, warned};
 use crate::Memory;
 use crate::config::value::{self, Parsed, flag, is_one_of, limit, memory_limit, number, time_limit, within};
 use crate::config::{OverSubscribe, PartitionConfig};
@@ -49,7 +49,7 @@ pub static KEYS: &[Key<PartitionConfig>] = &[
         "PowerDownOnIdle ResumeTimeout SuspendTime SuspendTimeout",
         "it only tunes SuspendProgram and ResumeProgram",
     ),
-    warned("CpuBind", SRUN).unless("none"),
+    warned("CpuBind", BINDING).unless("none"),
     warned("TRESBillingWeights", "a job's billing is its number of CPUs"),
     refused("PreemptMode", PREEMPTION).unless("off"),
     refused("QOS", "the limits of that QOS would not be enforced").unless("N/A"),

@@ -1,5 +1,7 @@
 //! The settings of the whole cluster, and how they bear on one another.
 
+use std::path::Path;
+
 use itertools::Itertools;
 
 use super::{Findings, Line};
@@ -11,8 +13,9 @@ use crate::config::{Config, ControllerHost, Granule, Place, Severity, Verdict};
 const NODE_PORT: u16 = 6818;
 
 /// Returns the configuration without nodes and partitions, and the port that nodes have by default.
-pub fn read(lines: &[&Line], cgroup_lines: &[Line], findings: &mut Findings) -> (Config, u16) {
+pub fn read(path: &Path, lines: &[&Line], cgroup_lines: &[Line], findings: &mut Findings) -> (Config, u16) {
     let mut draft = Draft::default();
+    draft.config.path = path.into();
     let cgroup_lines = cgroup_lines.iter().collect_vec();
     findings.apply(cluster::KEYS, &mut draft, lines);
     findings.apply(cgroup::KEYS, &mut draft.config.cgroup, &cgroup_lines);

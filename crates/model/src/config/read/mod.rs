@@ -33,7 +33,7 @@ impl Config {
         let mut reader = LineReader::default();
         reader.read_text(Path::new("slurm.conf"), slurm_conf);
         let mut findings = Findings(reader.problems);
-        let config = assemble(&reader.lines, &[], &mut findings);
+        let config = assemble(&Config::default().path, &reader.lines, &[], &mut findings);
         Report { config, findings: findings.in_order() }.into_config()
     }
 
@@ -59,7 +59,7 @@ impl Report {
         let mut findings = Findings(reader.problems);
         let [gres_lines, cgroup_lines] = ["gres.conf", "cgroup.conf"]
             .map(|name| optional_file(&path.with_file_name(name), reader.cluster_name.clone(), &mut findings));
-        let mut config = Config { path: path.into(), ..assemble(&reader.lines, &cgroup_lines, &mut findings) };
+        let mut config = assemble(path, &reader.lines, &cgroup_lines, &mut findings);
         gres::read(&gres_lines, &mut config, &mut findings);
         cluster::require_identity(&config, &mut findings);
         Report { config, findings: findings.in_order() }
@@ -89,11 +89,11 @@ fn optional_file(path: &Path, cluster_name: Option<String>, findings: &mut Findi
     reader.lines
 }
 
-fn assemble(lines: &[Line], cgroup_lines: &[Line], findings: &mut Findings) -> Config {
+fn assemble(path: &Path, lines: &[Line], cgroup_lines: &[Line], findings: &mut Findings) -> Config {
     const RECORDS: &str = "NodeName DownNodes NodeSet PartitionName FrontendName";
     let starting_with = |key| lines.iter().filter(move |line| line.starts_with(key));
     let settings = lines.iter().filter(|line| !is_one_of(&line.pairs[0].key, RECORDS)).collect_vec();
-    let (mut config, node_port) = cluster::read(&settings, cgroup_lines, findings);
+    let (mut config, node_port) = cluster::read(path, &settings, cgroup_lines, findings);
     nodes::define(starting_with("NodeName"), node_port, &mut config, findings);
     starting_with("DownNodes").for_each(|line| nodes::set_down(line, &mut config, findings));
     starting_with("NodeSet").for_each(|line| nodes::define_set(line, &mut config, findings));

@@ -1,7 +1,7 @@
 //! The keys of the whole cluster, and `scontrol show config`.
 
 use super::{config, errors, load, warnings};
-use crate::config::{ControllerHost, Granule};
+use crate::config::{ControllerHost, Granule, StepPolicy};
 use crate::{Memory, Mib};
 
 #[test]
@@ -19,9 +19,12 @@ fn an_old_file_starts() {
 
 #[test]
 fn what_would_change_limits_or_isolation_is_refused() {
-    for line in
-        ["AccountingStorageEnforce=limits", "PrivateData=jobs", "Prolog=/p", "SchedulerParameters=max_array_tasks=5"]
-    {
+    for line in [
+        "AccountingStorageEnforce=limits",
+        "PrivateData=jobs",
+        "JobSubmitPlugins=lua",
+        "SchedulerParameters=max_array_tasks=5",
+    ] {
         assert!(errors(line).starts_with(&format!("slurm.conf:1: {line}: unsupported: ")), "{line}");
     }
 }
@@ -72,6 +75,23 @@ fn cgroups_confine_only_with_their_task_plugin() {
     assert!(!config.cgroup.constrain_ram);
     let why = "no effect, since TaskPlugin in slurm.conf lacks task/cgroup";
     assert_eq!(problems, [format!("warning: cgroup.conf:1: ConstrainRAMSpace=yes: {why}")]);
+}
+
+#[test]
+fn programs_add_up_and_lie_beside_the_file() {
+    let hooks = config("Prolog=/a\nProlog=prolog.d/*\nPrologEpilogTimeout=65534").hooks;
+    assert_eq!((hooks.prolog, hooks.time_limit), (vec!["/a".into(), "/etc/slurm/prolog.d/*".into()], None));
+}
+
+#[test]
+fn commands_read_the_step_policy_back_from_the_settings() {
+    let all = "MpiDefault=pmix LaunchParameters=use_interactive_step InteractiveStepOptions=\"--pty sh\" KillOnBadExit=1\n\
+               WaitTime=9 MaxTasksPerNode=7 SelectTypeParameters=CR_Core,CR_Pack_Nodes BcastParameters=DestDir=/d\n\
+               TaskPluginParam=cores,verbose,OOMKillStep SrunProlog=/p SrunEpilog=/e";
+    for config in [config(""), config(all)] {
+        assert_eq!(StepPolicy::from_settings(&config.settings()), config.steps);
+    }
+    assert_eq!(config(all).steps.wait_time, crate::Seconds(9));
 }
 
 #[test]
