@@ -3,6 +3,7 @@
 //! One thread owns the core and the store (`engine`). Calls arrive on the runtime's threads
 //! (`service`); changes are handed to the engine, and queries read its latest snapshot (`queries`).
 
+mod access;
 mod engine;
 mod forecaster;
 mod hooks;
@@ -16,7 +17,7 @@ use anyhow::Context;
 use arc_swap::ArcSwap;
 use sluice_model::Timestamp;
 use sluice_model::config::Config;
-use sluice_rpc::{ClusterKey, LocalSocket};
+use sluice_rpc::{ClusterKey, LocalSocket, steps_socket_beside};
 use sluice_scheduler::{Forecast, Scheduler};
 use sluice_store::{Readers, Store};
 use std::net::Ipv4Addr;
@@ -26,6 +27,7 @@ use std::time::SystemTime;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+use access::Gate;
 use engine::{Engine, Request};
 use service::Controller;
 
@@ -64,13 +66,11 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = signal(SignalKind::hangup())?;
     let store = Store::open(&config.state_dir)?;
-    let remote = if options.tcp {
-        Some((ClusterKey::beside(&config.path)?, listen(config.controller_port).await?))
-    } else {
-        None
-    };
+    let key = ClusterKey::beside(&config.path)?;
+    let remote = if options.tcp { Some(listen(config.controller_port).await?) } else { None };
+    let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
-    let controller = Arc::new(Controller::new(engine.shared(), requests.clone()));
+    let controller = Arc::new(Controller::new(engine.shared(), requests.clone(), gate));
     let socket =
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;
     let mut engine = tokio::task::spawn_blocking(move || engine.run());
@@ -78,7 +78,7 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let local = sluice_rpc::serve_local(socket, controller.clone());
     let remote = async {
         match remote {
-            Some((key, listener)) => sluice_rpc::serve_tls(listener, key, controller.clone()).await,
+            Some(listener) => sluice_rpc::serve_tls(listener, key, controller.clone()).await,
             None => std::future::pending().await,
         }
     };

@@ -108,7 +108,9 @@ impl Inquiry<'_> {
             }
             Query::History(filter) => self.history(&filter),
             Query::Steps(filter) => Ok(Answer::Steps { steps: self.snapshot.steps_in(&filter).cloned().collect() }),
-            Query::Watch { .. } => Err(RefusalCode::NotSupported.because("a watch is no question to a snapshot")),
+            Query::Watch { .. } | Query::Access { .. } => {
+                Err(RefusalCode::NotSupported.because("no question to a snapshot"))
+            }
             Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
             Query::Settings => {
                 let mut settings = config.settings();

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::access::Gate;
 use crate::engine::{Application, Reply, Request};
 use crate::links::LinkId;
 use crate::watch::Watch;
@@ -25,6 +26,7 @@ pub(crate) struct Controller {
     shared: Arc<Shared>,
     requests: mpsc::Sender<Request>,
     links: AtomicU64,
+    gate: Gate,
 }
 
 /// Runs work that blocks, off the runtime's own threads.
@@ -33,8 +35,8 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> +
 }
 
 impl Controller {
-    pub fn new(shared: Arc<Shared>, requests: mpsc::Sender<Request>) -> Self {
-        Controller { shared, requests, links: AtomicU64::new(0) }
+    pub fn new(shared: Arc<Shared>, requests: mpsc::Sender<Request>, gate: Gate) -> Self {
+        Controller { shared, requests, links: AtomicU64::new(0), gate }
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
@@ -162,6 +164,7 @@ impl sluice_rpc::Service for Controller {
         let (shared, requests) = (self.shared.clone(), self.requests.clone());
         Ok(match query {
             Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),
+            Query::Access { job, step } => self.gate.answer(&shared.snapshot.load(), &caller, job, step)?,
             query => queries::answer(shared, caller, query),
         })
     }

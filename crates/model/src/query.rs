@@ -3,7 +3,10 @@
 use bstr::BString;
 use std::sync::Arc;
 
-use crate::{ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Lease, Step, Timestamp, Uid};
+use crate::{
+    Access, ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Lease, Step, StepId,
+    Timestamp, Uid,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
@@ -26,6 +29,11 @@ pub enum Query {
     Watch {
         lease: Lease,
         keep: bool,
+    },
+    /// For the owner alone: the way to the nodes of a job that runs, or of one of its steps.
+    Access {
+        job: JobId,
+        step: Option<StepId>,
     },
 }
 
@@ -56,6 +64,7 @@ pub enum Answer {
         job: Arc<Job>,
         step: Option<Arc<Step>>,
     },
+    Access(Access),
 }
 
 /// A job matches if it matches one entry of every list that is not empty.

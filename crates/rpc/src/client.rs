@@ -3,8 +3,8 @@
 use bstr::BString;
 use ring::rand::{SystemRandom, generate};
 use sluice_model::{
-    Answer, Change, Changed, ClusterView, HistoryFilter, Job, JobFilter, JobId, JobView, KeyValue, Query, Submission,
-    SubmitKey, Submitted, Timestamp,
+    Access, Answer, Change, Changed, ClusterView, HistoryFilter, Job, JobFilter, JobId, JobView, KeyValue, Lease,
+    Query, Step, StepId, Submission, SubmitKey, Submitted, Timestamp,
 };
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
@@ -21,6 +21,7 @@ use crate::{ClientError, discovery};
 const RESTART_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a daemon that has taken a call may stay silent.
 const REPLY_PATIENCE: Duration = Duration::from_secs(120);
+const WATCH_PAUSE: Duration = Duration::from_millis(200);
 const PING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Each call makes a connection of its own, so a client may be kept across a daemon's restart.
@@ -81,8 +82,13 @@ impl Client {
     }
 
     pub fn change(&self, change: Change) -> Result<Changed, ClientError> {
+        let repeat = match &change {
+            Change::CreateStep(request) if request.key != SubmitKey::default() => Repeat::Harmless,
+            Change::Finish { .. } => Repeat::Harmless,
+            _ => Repeat::Harmful,
+        };
         let wire = change.into_wire();
-        let reply = self.call(&runtime()?, Repeat::Harmful, async |mut stub| stub.change(wire.clone()).await)?;
+        let reply = self.call(&runtime()?, repeat, async |mut stub| stub.change(wire.clone()).await)?;
         Ok(Wire::from_wire(reply.into_inner())?)
     }
 
@@ -144,6 +150,39 @@ impl Client {
 
     pub fn environment(&self, job: JobId) -> Result<BString, ClientError> {
         self.text(Query::Environment(job))
+    }
+
+    /// Refused to all but the job's owner.
+    pub fn access(&self, job: JobId, step: Option<StepId>) -> Result<Access, ClientError> {
+        match self.ask(Query::Access { job, step })? {
+            Some(Answer::Access(access)) => Ok(access),
+            _ => Err(unanswered()),
+        }
+    }
+
+    /// Follows a job or step until it is over or `each` breaks, however long the daemons are away
+    /// meanwhile. The same standing may come twice.
+    pub fn watch(
+        &self,
+        lease: Lease,
+        keep: bool,
+        mut each: impl FnMut(Arc<Job>, Option<Arc<Step>>) -> ControlFlow<()>,
+    ) -> Result<(), ClientError> {
+        let mut over = false;
+        loop {
+            let ended = self.query(Query::Watch { lease, keep }, |answer| {
+                if let Answer::Standing { job, step } = answer {
+                    over = !job.is_live() || (lease.step.is_some() && step.is_none());
+                    over |= each(job, step).is_break();
+                }
+                if over { Break(()) } else { Continue(()) }
+            });
+            match ended {
+                Err(refused @ ClientError::Refused(_)) => return Err(refused),
+                _ if over => return Ok(()),
+                _ => std::thread::sleep(WATCH_PAUSE),
+            }
+        }
     }
 
     /// Asks once, without waiting for a restart.

@@ -55,6 +55,11 @@ impl UpFolder {
     }
 }
 
+/// Where the node of `sluice up` serves its steps, in place of a port.
+pub fn steps_socket_beside(controller_socket: &Path) -> PathBuf {
+    controller_socket.with_file_name("steps.sock")
+}
+
 /// The sockets to try, in order.
 pub fn candidates() -> Vec<PathBuf> {
     if let Some(named) = env::var_os(SOCKET_VARIABLE).filter(|named| !named.is_empty()) {

@@ -1,8 +1,11 @@
 //! The cluster's secret, and the certificate that every daemon derives from it.
 
-use ring::hkdf;
+use bstr::BString;
+use ring::{hkdf, hmac};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier, version::TLS13};
+use rustls::{ConfigBuilder, client::WantsClientCert, crypto::CryptoProvider};
+use sluice_model::{RunId, StepId, Ticket, Uid};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::{error::Error, fs::File, os::unix::fs::MetadataExt, sync::Arc};
@@ -37,11 +40,15 @@ enum Problem {
     Derivation(Box<dyn Error + Send + Sync>),
 }
 
-/// TLS settings that accept only a peer with the same `slurm.key`.
+/// What is derived from `slurm.key`: TLS settings that accept only a peer with the same key, and tickets.
 #[derive(Clone)]
 pub struct ClusterKey {
     pub(crate) client: Arc<ClientConfig>,
     pub(crate) server: Arc<ServerConfig>,
+    /// Asks for no certificate: its callers show tickets.
+    pub(crate) open_server: Arc<ServerConfig>,
+    certificate: CertificateDer<'static>,
+    sealing: hmac::Key,
 }
 
 impl ClusterKey {
@@ -53,22 +60,72 @@ impl ClusterKey {
 
     pub(crate) fn derive(secret: &[u8]) -> Result<ClusterKey, Box<dyn Error + Send + Sync>> {
         let (certificate, key) = certificate(secret)?;
-        let mut trusted = RootCertStore::empty();
-        trusted.add(certificate.clone())?;
-        let trusted = Arc::new(trusted);
-        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and is the lighter build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let verifier = WebPkiClientVerifier::builder_with_provider(trusted.clone(), provider.clone()).build()?;
-        let server = ServerConfig::builder_with_provider(provider.clone())
-            .with_protocol_versions(&[&TLS13])?
-            .with_client_cert_verifier(verifier)
-            .with_single_cert(vec![certificate.clone()], key.clone_key().into())?;
-        let client = ClientConfig::builder_with_provider(provider)
-            .with_protocol_versions(&[&TLS13])?
-            .with_root_certificates(trusted)
-            .with_client_auth_cert(vec![certificate], key.into())?;
-        Ok(ClusterKey { client: client.into(), server: server.into() })
+        let chain = vec![certificate.clone()];
+        let daemons = WebPkiClientVerifier::builder_with_provider(trusting(&certificate)?, provider()).build()?;
+        let server = |clients| {
+            ServerConfig::builder_with_provider(provider())
+                .with_protocol_versions(&[&TLS13])?
+                .with_client_cert_verifier(clients)
+                .with_single_cert(chain.clone(), key.clone_key().into())
+        };
+        Ok(ClusterKey {
+            client: client(&certificate)?.with_client_auth_cert(chain.clone(), key.clone_key().into())?.into(),
+            server: server(daemons)?.into(),
+            open_server: server(WebPkiClientVerifier::no_client_auth())?.into(),
+            sealing: hmac::Key::new(hmac::HMAC_SHA256, &subkey(secret, "ticket key 1")?),
+            certificate,
+        })
     }
+
+    /// It is no secret: a command needs it to know a node's daemon from an impostor.
+    pub fn certificate(&self) -> BString {
+        self.certificate.as_ref().into()
+    }
+
+    pub fn ticket(&self, run: RunId, step: Option<StepId>, uid: Uid) -> Ticket {
+        let unsealed = Ticket { run, step, uid, seal: BString::default() };
+        Ticket { seal: hmac::sign(&self.sealing, &claim(&unsealed)).as_ref().into(), ..unsealed }
+    }
+
+    pub(crate) fn has_sealed(&self, ticket: &Ticket) -> bool {
+        hmac::verify(&self.sealing, &claim(ticket), &ticket.seal).is_ok()
+    }
+}
+
+fn claim(Ticket { run, step, uid, seal: _ }: &Ticket) -> Vec<u8> {
+    let step = step.map(|step| step.to_string()).unwrap_or_default();
+    format!("{}/{}/{step}/{uid}", run.job, run.attempt).into_bytes()
+}
+
+/// For a command, which has no key of its own.
+pub fn client_trusting(certificate: &[u8]) -> Result<Arc<ClientConfig>, rustls::Error> {
+    Ok(client(&certificate.into())?.with_no_client_auth().into())
+}
+
+fn client(trusted: &CertificateDer) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, rustls::Error> {
+    let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
+    Ok(builder.with_root_certificates(trusting(trusted)?))
+}
+
+fn trusting(certificate: &CertificateDer) -> Result<Arc<RootCertStore>, rustls::Error> {
+    let mut trusted = RootCertStore::empty();
+    trusted.add(certificate.clone())?;
+    Ok(trusted.into())
+}
+
+#[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and is the lighter build")]
+fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+fn subkey(secret: &[u8], purpose: &str) -> Result<[u8; 32], rcgen::Error> {
+    let mut subkey = [0; 32];
+    hkdf::Salt::new(hkdf::HKDF_SHA256, b"sluice")
+        .extract(secret)
+        .expand(&[purpose.as_bytes()], hkdf::HKDF_SHA256)
+        .and_then(|material| material.fill(&mut subkey))
+        .map_err(|_| rcgen::Error::RingUnspecified)?;
+    Ok(subkey)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Problem> {
@@ -87,12 +144,7 @@ fn read(path: &Path) -> Result<Vec<u8>, Problem> {
 
 /// The same on every host, and valid from 1975 to 4096, so that nothing has to be issued or renewed.
 fn certificate(secret: &[u8]) -> Result<(CertificateDer<'static>, PrivatePkcs8KeyDer<'static>), rcgen::Error> {
-    let mut seed = [0; 32];
-    hkdf::Salt::new(hkdf::HKDF_SHA256, b"sluice")
-        .extract(secret)
-        .expand(&[b"tls key 1"], hkdf::HKDF_SHA256)
-        .and_then(|material| material.fill(&mut seed))
-        .map_err(|_| rcgen::Error::RingUnspecified)?;
+    let seed = subkey(secret, "tls key 1")?;
     let key = PrivatePkcs8KeyDer::from([&PKCS8_PREFIX[..], &seed].concat());
     let pair = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&key, &rcgen::PKCS_ED25519)?;
     Ok((rcgen::CertificateParams::new([DAEMON_NAME.into()])?.self_signed(&pair)?.into(), key))

@@ -2,6 +2,8 @@
 //!
 //! Commands use [`Client`]. The controller implements [`Service`]. A node's daemon holds a
 //! [`ControllerLink`]. All three deal in the model's types: protobuf stays inside this crate.
+//!
+//! `srun`, `sbcast` and `sstat` also talk to a job's nodes directly: see [`NodeService`].
 
 mod client;
 mod discovery;
@@ -12,6 +14,7 @@ mod key;
 mod link;
 mod server;
 mod socket;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -19,7 +22,7 @@ mod transport;
 mod wire;
 
 pub use client::{Client, Pong};
-pub use discovery::{CONTROLLER_SOCKET, NODE_SOCKET, SOCKET_VARIABLE, UpFolder};
+pub use discovery::{CONTROLLER_SOCKET, NODE_SOCKET, SOCKET_VARIABLE, UpFolder, steps_socket_beside};
 pub use error::ClientError;
 pub use forward::serve_forwarding;
 pub use identity::identity_of;
@@ -27,6 +30,7 @@ pub use key::{ClusterKey, KeyError};
 pub use link::ControllerLink;
 pub use server::{Service, serve_local, serve_tls};
 pub use socket::LocalSocket;
+pub use steps::{Attachments, NodeLink, NodeService, StepDoor, StepEvent, serve_steps_local, serve_steps_tls};
 
 #[allow(clippy::large_enum_variant, clippy::enum_variant_names, reason = "generated")]
 mod schema {

@@ -1,12 +1,13 @@
 //! A node daemon's way to the controller.
 
+use rustls::ClientConfig;
 use sluice_model::{Order, Report};
 use std::{io, path::PathBuf, sync::Arc};
 use tokio::sync::mpsc;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::Streaming;
 
-use crate::transport::{self, Connection, KEEP_ALIVE, Stub};
+use crate::transport::{self, Connection, Stub};
 use crate::wire::Wire;
 use crate::{ClientError, ClusterKey, socket, tls};
 
@@ -17,14 +18,14 @@ pub const LINK_QUEUE: usize = 256;
 pub struct ControllerLink(Arc<Route>);
 
 enum Route {
-    Tls { hosts: Vec<String>, port: u16, key: ClusterKey },
+    Tls { hosts: Vec<String>, port: u16, config: Arc<ClientConfig> },
     Local(PathBuf),
 }
 
 impl ControllerLink {
     /// To the first of `hosts` that answers.
     pub fn tls(hosts: Vec<String>, port: u16, key: &ClusterKey) -> ControllerLink {
-        ControllerLink(Arc::new(Route::Tls { hosts, port, key: key.clone() }))
+        ControllerLink(Arc::new(Route::Tls { hosts, port, config: key.client.clone() }))
     }
 
     /// To the socket of a controller on this host that runs as the same user.
@@ -47,16 +48,15 @@ impl ControllerLink {
 
     /// Each stub has a connection of its own.
     pub(crate) fn stub(&self) -> Stub {
-        let endpoint = transport::endpoint().http2_keep_alive_interval(KEEP_ALIVE).keep_alive_timeout(KEEP_ALIVE);
         let route = self.0.clone();
-        transport::stub(transport::channel(endpoint, move || route.clone().connect()))
+        transport::stub(transport::channel(transport::watchful_endpoint(), move || route.clone().connect()))
     }
 }
 
 impl Route {
     async fn connect(self: Arc<Self>) -> io::Result<Box<dyn Connection>> {
         Ok(match &*self {
-            Route::Tls { hosts, port, key } => Box::new(tls::connect(hosts, *port, key).await?),
+            Route::Tls { hosts, port, config } => Box::new(tls::connect(hosts, *port, config).await?),
             Route::Local(path) => Box::new(socket::connect(path).await?),
         })
     }

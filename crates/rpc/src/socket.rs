@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::{convert::Infallible, io};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::service::Routes;
 
-use crate::schema::controller_server::Controller;
 use crate::transport;
 
 /// What fits into `sockaddr_un`.
@@ -30,7 +30,7 @@ impl LocalSocket {
         Ok(LocalSocket { path: path.into(), listener })
     }
 
-    pub(crate) async fn serve(self, service: impl Controller) -> io::Result<()> {
+    pub(crate) async fn serve(self, routes: Routes) -> io::Result<()> {
         let listener = tokio::net::UnixListener::from_std(self.listener.try_clone()?)?;
         let (accepted, incoming) = mpsc::channel(1);
         let accepting = async {
@@ -41,8 +41,7 @@ impl LocalSocket {
                 }
             }
         };
-        let serving =
-            transport::server().serve_with_incoming(transport::routes(service), ReceiverStream::new(incoming));
+        let serving = transport::server().serve_with_incoming(routes, ReceiverStream::new(incoming));
         tokio::select! {
             result = serving => result.map_err(io::Error::other),
             result = accepting => result,

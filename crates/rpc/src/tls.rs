@@ -1,30 +1,33 @@
-//! Connections between daemons: TCP with mutual TLS.
+//! Connections between hosts: TCP with TLS.
 
-use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, ServerConfig, pki_types::ServerName};
 use std::task::{Context, Poll};
-use std::{convert::Infallible, io, pin::Pin, time::Duration};
+use std::{convert::Infallible, io, pin::Pin, sync::Arc, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::{sync::mpsc, time::timeout};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::server::Connected;
+use tonic::{service::Routes, transport::server::Connected};
 
-use crate::key::{ClusterKey, DAEMON_NAME};
-use crate::schema::controller_server::Controller;
+use crate::key::DAEMON_NAME;
 use crate::transport::{self, KEEP_ALIVE};
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
 
 /// The first of the hosts that answers and has the key.
-pub async fn connect(hosts: &[String], port: u16, key: &ClusterKey) -> io::Result<client::TlsStream<TcpStream>> {
+pub async fn connect(
+    hosts: &[String],
+    port: u16,
+    config: &Arc<ClientConfig>,
+) -> io::Result<client::TlsStream<TcpStream>> {
     let mut failures = Vec::new();
     for host in hosts {
         let attempt = async {
             let stream = TcpStream::connect((host.as_str(), port)).await?;
             stream.set_nodelay(true)?;
             let name = ServerName::try_from(DAEMON_NAME).map_err(io::Error::other)?;
-            TlsConnector::from(key.client.clone()).connect(name, stream).await
+            TlsConnector::from(config.clone()).connect(name, stream).await
         };
         match in_time(attempt).await {
             Ok(stream) => return Ok(stream),
@@ -34,12 +37,12 @@ pub async fn connect(hosts: &[String], port: u16, key: &ClusterKey) -> io::Resul
     Err(io::Error::other(failures.join("; ")))
 }
 
-pub async fn serve(listener: TcpListener, key: ClusterKey, service: impl Controller) -> io::Result<()> {
+pub async fn serve(listener: TcpListener, config: Arc<ServerConfig>, routes: Routes) -> io::Result<()> {
     let (proven, incoming) = mpsc::channel(1);
     let accepting = async {
         loop {
             let (stream, address) = transport::accept(|| listener.accept()).await;
-            let (acceptor, proven) = (TlsAcceptor::from(key.server.clone()), proven.clone());
+            let (acceptor, proven) = (TlsAcceptor::from(config.clone()), proven.clone());
             tokio::spawn(async move {
                 let handshake = async {
                     stream.set_nodelay(true)?;
@@ -54,7 +57,7 @@ pub async fn serve(listener: TcpListener, key: ClusterKey, service: impl Control
     };
     let server =
         transport::server().http2_keepalive_interval(Some(KEEP_ALIVE)).http2_keepalive_timeout(Some(KEEP_ALIVE));
-    let serving = server.serve_with_incoming(transport::routes(service), ReceiverStream::new(incoming));
+    let serving = server.serve_with_incoming(routes, ReceiverStream::new(incoming));
     tokio::select! {
         result = serving => result.map_err(io::Error::other),
         never = accepting => never,
@@ -74,7 +77,7 @@ fn explain(error: &io::Error) -> String {
     }
 }
 
-/// A connection from a peer that has the key. tonic serves only types that implement its own trait.
+/// A connection that has passed its handshake. tonic serves only types that implement its own trait.
 struct Proven(server::TlsStream<TcpStream>);
 
 impl Connected for Proven {

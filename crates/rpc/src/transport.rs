@@ -3,10 +3,11 @@
 use hyper_util::rt::TokioIo;
 use std::{io, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tonic::service::Routes;
 use tonic::transport::{Channel, Endpoint, Server, Uri};
 
 use crate::schema::controller_client::ControllerClient;
-use crate::schema::controller_server::ControllerServer;
+use crate::schema::controller_server::{Controller, ControllerServer};
 
 /// Room for a launch with the largest script, environment and arguments.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -24,12 +25,17 @@ pub fn stub(channel: Channel) -> Stub {
     ControllerClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
-pub fn routes<T>(service: T) -> ControllerServer<T> {
-    ControllerServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES)
+pub fn routes(service: impl Controller) -> Routes {
+    Routes::new(ControllerServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }
 
 pub fn server() -> Server {
     Server::builder().http2_max_header_list_size(MAX_HEADER_BYTES)
+}
+
+/// For a connection that may be cut without a word, to a peer that always reads.
+pub fn watchful_endpoint() -> Endpoint {
+    endpoint().http2_keep_alive_interval(KEEP_ALIVE).keep_alive_timeout(KEEP_ALIVE)
 }
 
 /// The address is a formality: the connector decides where a connection goes.

@@ -17,7 +17,9 @@ fn a_node_with_another_key_is_refused() {
 fn trusting_the_controller_is_not_enough_to_be_let_in() {
     let mut client = (*key(1).client).clone();
     client.client_auth_cert_resolver = key(2).client.client_auth_cert_resolver.clone();
-    let pair = Pair::with(&ClusterKey { client: client.into(), ..key(1) });
+    let mut half_right = key(1);
+    half_right.client = client.into();
+    let pair = Pair::with(&half_right);
     assert!(matches!(pair.node.client().impatient().submit(Submission::default()), Err(ClientError::Unreachable(_))));
     assert!(pair.service.submissions.lock().unwrap().is_empty());
 }

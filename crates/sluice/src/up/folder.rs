@@ -6,11 +6,12 @@ use sluice_rpc::UpFolder;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::{env, io, io::Read};
 
 use crate::link;
 
 const PRIVATE: u32 = 0o700;
+const KEY_BYTES: u64 = 256;
 const OPEN: u32 = 0o755;
 
 pub struct StateFolder {
@@ -45,6 +46,7 @@ impl StateFolder {
         }
         make_folder(&folder.database(), PRIVATE)?;
         folder.install_commands()?;
+        folder.make_key()?;
         Ok(folder)
     }
 
@@ -56,6 +58,13 @@ impl StateFolder {
         fs::set_permissions(&fresh, Permissions::from_mode(OPEN))?;
         fs::rename(fresh, bin.join(program))?;
         link::commands(&bin, program)
+    }
+
+    /// It seals tickets, so it must last as long as a step may: beyond a restart.
+    fn make_key(&self) -> io::Result<()> {
+        let mut key = File::options().append(true).create(true).mode(0o600).open(self.paths.0.join("slurm.key"))?;
+        let missing = KEY_BYTES.saturating_sub(key.metadata()?.len());
+        io::copy(&mut File::open("/dev/urandom")?.take(missing), &mut key).map(drop)
     }
 
     pub fn slurm_conf(&self) -> PathBuf {
