@@ -4,7 +4,7 @@ use sluice_model::Change;
 use sluice_model::config::{self, Config};
 use std::io::Write;
 
-use super::{Outcome, Session, cause, word};
+use super::{Outcome, Session, word};
 use crate::failure::Failure;
 
 /// A cluster that `sluice up` started has none.
@@ -25,7 +25,7 @@ pub fn ping(session: &mut Session, _: &[&str]) -> Outcome {
             let configured = local_configuration().and_then(|config| config.controllers.into_iter().next());
             let host = configured.map_or_else(this_host, |controller| controller.name);
             writeln!(session.console, "Slurmctld(primary) at {host} is DOWN")?;
-            Err(Failure::silent(1).note(cause(&error)))
+            Err(Failure::silent(1).because(&error))
         }
     }
 }

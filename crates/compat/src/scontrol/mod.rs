@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
             }
             Key::Cluster if value.is_empty() => {}
             Key::Cluster => {
-                let own = self.client.ping().map_err(|error| explained(Failure::error(&error), &error))?.cluster;
+                let own = self.client.ping()?.cluster;
                 cluster::require(self.console, value, &own)?;
             }
         }
@@ -105,7 +105,7 @@ impl<'a> Session<'a> {
     fn failed(&self, label: impl Display, error: &ClientError) -> Failure {
         match self.quiet {
             true => Failure::silent(1),
-            false => explained(Failure::plain(format_args!("{label}: {error}")), error),
+            false => Failure::plain(format_args!("{label}: {error}")).because(error),
         }
     }
 
@@ -130,19 +130,6 @@ impl<'a> Session<'a> {
         failure.messages.iter().for_each(|message| self.console.say(message));
         failure.status
     }
-}
-
-/// What sluice can add to Slurm's words for an error.
-fn cause(error: &ClientError) -> &str {
-    match error {
-        ClientError::Refused(refusal) => &refusal.detail,
-        ClientError::Unreachable(cause) => cause,
-        ClientError::Failed(_) => "",
-    }
-}
-
-fn explained(failure: Failure, error: &ClientError) -> Failure {
-    failure.note(cause(error))
 }
 
 fn unsupported(name: impl Display, why: &str) -> Failure {

@@ -7,7 +7,7 @@ use crate::failure::Failure;
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
-/// Ends with the status of the last command.
+/// Fails at the end if any command failed.
 pub fn converse(session: &mut Session) -> Outcome {
     let mut previous = Vec::new();
     let mut status = 0;
@@ -19,7 +19,7 @@ pub fn converse(session: &mut Session) -> Outcome {
             }
             command::execute(session, &previous.iter().map(String::as_str).collect::<Vec<_>>())
         });
-        status = session.report(outcome);
+        status = status.max(session.report(outcome));
     }
     if status == 0 { Ok(()) } else { Err(Failure::silent(status)) }
 }

@@ -103,13 +103,14 @@ pub fn create(session: &mut Session, args: &[&str]) -> Outcome {
         Err(error) => {
             let lacks_nodes = matches!(&error, ClientError::Refused(refusal)
                 if matches!(refusal.code, RefusalCode::NodesBusy | RefusalCode::NodeConfigUnavailable));
+            let status = session.report(Err(session.failed(CREATE_ERROR, &error)));
             if lacks_nodes && !nodes_are_named {
                 session.inform(
                     "Note, unless nodes are directly requested a reservation must exist in a single partition.\n\
                      If no partition is requested the default partition is assumed.",
                 )?;
             }
-            Err(session.failed(CREATE_ERROR, &error))
+            Err(Failure::silent(status))
         }
     }
 }
@@ -155,10 +156,8 @@ impl Request {
             given.require_plain(name)?;
         }
         let time = |which: &str| {
-            word::time(value).map_err(|mut failure| {
-                failure.messages.extend(self.complaint(format_args!("Invalid {which} time {word}")).messages);
-                failure
-            })
+            word::time(value)
+                .map_err(|failure| failure.followed_by(self.complaint(format_args!("Invalid {which} time {word}"))))
         };
         let change = match key {
             Key::Name => {

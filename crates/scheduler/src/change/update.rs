@@ -160,6 +160,9 @@ impl Scheduler {
             }
             JobChange::Begin(time) => job.begin = Some(*time),
             JobChange::Deadline(time) if *time < self.now => return Err(RefusalCode::InvalidTime.into()),
+            JobChange::Dependency(dependency) if dependency.conditions.iter().any(|on| on.job == Some(job.id)) => {
+                return Err(RefusalCode::DependencyProblem.because("a job cannot wait for itself"));
+            }
             JobChange::Dependency(dependency) => {
                 job.dependency = dependency.clone();
                 self.check_dependency(job.id, &mut job.dependency, past)?;

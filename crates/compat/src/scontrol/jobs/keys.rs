@@ -125,8 +125,7 @@ fn sharing(given: Assignment) -> Result<JobChange, Rejection> {
 }
 
 fn moment(given: Assignment) -> Result<sluice_model::Timestamp, Rejection> {
-    let unchanged = crate::failure::Message::Plain("No changes specified".into());
-    word::time(given.value).map_err(|failure| failure.then(unchanged).into())
+    word::time(given.value).map_err(|failure| failure.followed_by(Failure::plain("No changes specified")).into())
 }
 
 fn length(name: &str, text: &str) -> Result<TimeLimit, Rejection> {

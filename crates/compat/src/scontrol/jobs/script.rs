@@ -4,7 +4,7 @@ use sluice_model::{JobRef, RefusalCode};
 use std::{fs, io::Write};
 
 use crate::failure::Failure;
-use crate::scontrol::{Outcome, Session, explained, unsupported, word};
+use crate::scontrol::{Outcome, Session, unsupported, word};
 
 /// Slurm ends with status 0 even where there is no script or no file, and so does this.
 pub fn write_script(session: &mut Session, args: &[&str]) -> Outcome {
@@ -18,7 +18,7 @@ pub fn write_script(session: &mut Session, args: &[&str]) -> Outcome {
     let [job, file @ ..] = rest else { return Err(Failure::plain("too few arguments for keyword:write")) };
     let id = job.parse().map(|job: JobRef| job.id).map_err(|_| RefusalCode::InvalidJobId.because(job).into());
     let (id, script) = id.and_then(|id| Ok((id, session.client.script(id)?))).map_err(|error| {
-        explained(Failure::plain(format_args!("job script retrieval failed: {error}")), &error).status(0)
+        Failure::plain(format_args!("job script retrieval failed: {error}")).because(&error).status(0)
     })?;
     let file = file.first().map_or_else(|| format!("slurm-{id}.sh"), ToString::to_string);
     if file == "-" {

@@ -4,8 +4,7 @@ use itertools::Itertools;
 use sluice_model::{Changed, JobId, JobRef, Refusal, TaskSet};
 use sluice_rpc::ClientError;
 
-use crate::failure::Message;
-use crate::scontrol::cause;
+use crate::failure::{Failure, Message};
 
 pub const NO_ERROR: &str = "No error";
 
@@ -56,7 +55,7 @@ impl Verdict {
         match self {
             Verdict::Done => Vec::new(),
             Verdict::Refused { job, error } => {
-                vec![Message::Plain(format!("{error} for job {job}")), Message::Note(cause(error).into())]
+                Failure::plain(format_args!("{error} for job {job}")).because(error).messages
             }
             Verdict::ByTask(changed) => {
                 let successes = changed.jobs.iter().filter(|_| successes_too).map(|job| (job, None));

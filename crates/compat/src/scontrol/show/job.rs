@@ -34,7 +34,7 @@ fn all(session: &Session) -> Result<Vec<JobView>, Failure> {
     Ok(views)
 }
 
-/// The record with that id, then its array's other tasks from the newest.
+/// The record with that id, then its array's other tasks from the newest. Id 0 names every job.
 fn named(session: &mut Session, typed: &str) -> Result<Vec<JobView>, Failure> {
     let number = |text: &str| match text {
         "" => Ok(0),
@@ -46,14 +46,16 @@ fn named(session: &mut Session, typed: &str) -> Result<Vec<JobView>, Failure> {
         Some((id, task)) => (JobId(number(id)?), Some(number(task)?)),
         None => (JobId(number(typed)?), None),
     };
-    let mut views = if id.0 == 0 { Vec::new() } else { load(session, in_any_state(vec![id.into()]))? };
+    let mut views = if id == JobId(0) { all(session)? } else { load(session, in_any_state(vec![id.into()]))? };
     if let Some(task) = task {
         views.retain_mut(|view| narrow(view, task));
     }
     if views.is_empty() {
         session.not_found(format_args!("Job {}", JobRef { id, tasks: task.map(TaskSet::single) }))?;
     }
-    views.sort_by_key(|view| (view.id != id, Reverse(view.id)));
+    if id != JobId(0) {
+        views.sort_by_key(|view| (view.id != id, Reverse(view.id)));
+    }
     Ok(views)
 }
 
@@ -182,16 +184,23 @@ impl Shown<'_> {
         );
     }
 
-    /// Slurm shows a range for a waiting job that named one, and for one that its owner holds and whose size
-    /// follows from its tasks alone.
+    /// Slurm shows a range for a waiting job that named one, and for a held one whose size follows from its
+    /// tasks alone.
     fn node_count(&self) -> String {
         let (count, asked) = (self.view.node_count, &self.job.request.resources);
-        let by_layout = asked.tasks_per_node.or(asked.tasks_per_socket).is_some() || !asked.gres_per_task.is_empty();
+        let by_layout =
+            asked.tasks_per_node.or(asked.tasks_per_core).is_some() || asked.cpus_per_task.is_some_and(|cpus| cpus > 1);
+        let by_gpus = !asked.gres_per_job.is_empty() && !asked.gres_per_node.is_empty();
         match asked.nodes {
             _ if self.job.state != JobState::Pending => count.to_string(),
-            Some(range) if asked.node_counts.is_empty() => format!("{count}-{}", range.max.max(count)),
-            None if self.job.hold == Some(Hold::User) && !by_layout => format!("{count}-{count}"),
-            _ => count.to_string(),
+            Some(_) if !asked.node_counts.is_empty() => index_list(&asked.node_counts),
+            Some(range) => {
+                let gpus = asked.gres_per_job.iter().filter_map(|gres| u32::try_from(gres.count).ok());
+                let most = gpus.chain(asked.tasks).fold(range.max, u32::min).max(range.min);
+                format!("{}-{most}", count.min(most))
+            }
+            None if by_gpus || (self.job.hold == Some(Hold::User) && !by_layout) => format!("{count}-{count}"),
+            None => count.to_string(),
         }
     }
 

@@ -4,7 +4,7 @@ use sluice_model::{Job, JobFilter, JobRef, JobState};
 
 use super::record::{NULL, Record, add, or, time_or};
 use crate::failure::Failure;
-use crate::scontrol::{Outcome, Session, explained, jobs};
+use crate::scontrol::{Outcome, Session, jobs};
 
 pub fn show(session: &mut Session, typed: Option<&str>) -> Outcome {
     let label = format!("scontrol_print_step: slurm_get_job_steps({}) failed", typed.unwrap_or(NULL));
@@ -19,7 +19,7 @@ pub fn show(session: &mut Session, typed: Option<&str>) -> Outcome {
         },
     };
     let views = session.client.jobs(filter, true);
-    let views = views.map_err(|error| explained(Failure::error(format_args!("{label}: {error}")), &error))?;
+    let views = views.map_err(|error| Failure::error(format_args!("{label}: {error}")).because(&error))?;
     let mut jobs: Vec<_> = views.into_iter().filter_map(|view| view.record).collect();
     let names_script = wanted.is_none_or(|(_, step)| matches!(step, "" | "batch"));
     jobs.retain(|job| names_script && matches!(job.state, JobState::Running | JobState::Suspended));
