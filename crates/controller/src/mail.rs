@@ -21,12 +21,17 @@ impl Mailer {
         let (outbox, mut mails) = mpsc::channel::<(Mail, Arc<Config>)>(BACKLOG);
         tokio::spawn(async move {
             while let Some((mail, config)) = mails.recv().await {
-                let problem = match tokio::time::timeout(TIME_LIMIT, command(&mail, &config).status()).await {
-                    Ok(Ok(status)) if status.success() => continue,
-                    Ok(Ok(status)) => status.to_string(),
-                    Ok(Err(error)) => error.to_string(),
-                    Err(_) => "it did not finish in time".into(),
+                let Some(recipients) = mail.recipients(config.mail_domain.as_deref()) else {
+                    log::warn!("no mail for job {}: --mail-user is not a plain address", mail.job.id);
+                    continue;
                 };
+                let problem =
+                    match tokio::time::timeout(TIME_LIMIT, command(&mail, &recipients, &config).status()).await {
+                        Ok(Ok(status)) if status.success() => continue,
+                        Ok(Ok(status)) => status.to_string(),
+                        Ok(Err(error)) => error.to_string(),
+                        Err(_) => "it did not finish in time".into(),
+                    };
                 log::warn!("{} sent no mail for job {}: {problem}", config.mail_program.display(), mail.job.id);
             }
         });
@@ -41,15 +46,10 @@ impl Mailer {
     }
 }
 
-fn command(mail: &Mail, config: &Config) -> Command {
+fn command(mail: &Mail, recipients: &str, config: &Config) -> Command {
     let job = &mail.job;
-    let address = |name: &str| match &config.mail_domain {
-        Some(domain) if !name.contains('@') => format!("{name}@{domain}"),
-        _ => name.into(),
-    };
-    let recipients: Vec<String> = mail.recipient().split(',').map(address).collect();
     let mut command = Command::new(&config.mail_program);
-    command.arg("-s").arg(mail.subject()).arg(recipients.join(",")).stdin(Stdio::null()).kill_on_drop(true);
+    command.arg("-s").arg(mail.subject()).arg(recipients).stdin(Stdio::null()).kill_on_drop(true);
     command.envs(job_variables(job, config)).envs([
         ("SLURM_JOB_STATE", job.state.to_string()),
         ("SLURM_JOB_MAIL_TYPE", mail.event_name().into()),

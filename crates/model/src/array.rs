@@ -103,15 +103,14 @@ impl TaskSet {
         range.is_some_and(|range| task >= range.first && (task - range.first).is_multiple_of(range.step))
     }
 
-    pub fn pop_first(&mut self) -> Option<u32> {
-        let range = self.0.first_mut()?;
-        let task = range.first;
-        if range.first == range.last {
-            self.0.remove(0);
-        } else {
-            range.first += range.step;
+    pub fn remove(&mut self, task: u32) {
+        if self.contains(task) {
+            let index = self.0.partition_point(|range| range.last < task);
+            let range = self.0[index];
+            let before = (task > range.first).then(|| TaskRange { last: task - range.step, ..range });
+            let after = (task < range.last).then(|| TaskRange { first: task + range.step, ..range });
+            self.0.splice(index..=index, before.into_iter().chain(after));
         }
-        Some(task)
     }
 
     pub fn intersection(&self, other: &TaskSet) -> TaskSet {
@@ -246,6 +245,55 @@ impl ArrayTasks {
             ArrayTasks::One(task) => wanted.contains(*task).then_some(ArrayTasks::One(*task)),
             ArrayTasks::Folded(tasks) => {
                 Some(tasks.intersection(wanted)).filter(|both| !both.is_empty()).map(ArrayTasks::Folded)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dependency, JobRef};
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use std::collections::BTreeSet;
+
+    /// A list as people type it, and the tasks that it stands for.
+    fn typed() -> impl Strategy<Value = (String, BTreeSet<u32>)> {
+        prop::collection::vec((0..60u32, 0..40u32, 1..5u32), 1..5).prop_map(|ranges| {
+            let text = ranges.iter().map(|(first, span, step)| format!("{first}-{}:{step}", first + span)).join(",");
+            (
+                text,
+                ranges.iter().flat_map(|&(first, span, step)| (first..=first + span).step_by(step as usize)).collect(),
+            )
+        })
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn ranges_behave_as_a_set((text, mut tasks) in typed(), (other_text, others) in typed(), gone in 0..100u32) {
+            let (mut set, other): (TaskSet, TaskSet) = (text.parse().unwrap(), other_text.parse().unwrap());
+            prop_assert_eq!(&set.to_string().parse::<TaskSet>().unwrap(), &set);
+            prop_assert!(set.intersection(&other).iter().eq(tasks.intersection(&others).copied()));
+            prop_assert!(set.difference(&other).iter().eq(tasks.difference(&others).copied()));
+            set.remove(gone);
+            tasks.remove(&gone);
+            prop_assert!(set.iter().eq(tasks.iter().copied()));
+            prop_assert_eq!(set.len() as usize, tasks.len());
+        }
+
+        #[test]
+        fn what_is_read_can_be_written_and_read_again(text in "(after(ok|any)?:|singleton|[0-9]{1,11}|[-,:%_+?*\\[\\]é]){0,8}") {
+            if let Ok(dependency) = text.parse::<Dependency>() {
+                prop_assert_eq!(dependency.to_string().parse::<Dependency>().map(|again| again.conditions), Ok(dependency.conditions));
+            }
+            if let Ok(job) = text.parse::<JobRef>() {
+                prop_assert_eq!(job.to_string().parse(), Ok(job));
+            }
+            if let Ok(array) = text.parse::<ArrayRequest>() {
+                prop_assert!(array.tasks.last().is_some_and(|last| last <= MAX_TASK_ID));
             }
         }
     }

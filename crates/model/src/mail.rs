@@ -34,8 +34,18 @@ impl Job {
 }
 
 impl Mail {
-    pub fn recipient(&self) -> &str {
-        self.job.request.mail_user.as_deref().unwrap_or(&self.job.owner.user)
+    /// Joined by commas. Absent if a mail program could take one of them for a command, a file or an option.
+    pub fn recipients(&self, domain: Option<&str>) -> Option<String> {
+        let is_plain = |name: &str| {
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|c| c.is_alphanumeric() || "@._+-=%'".contains(c))
+        };
+        let address = |name: &str| match domain {
+            Some(domain) if !name.contains('@') => format!("{name}@{domain}"),
+            _ => name.into(),
+        };
+        let names = self.job.request.mail_user.as_deref().unwrap_or(&self.job.owner.user).split(',').map(str::trim);
+        Some(names.map(|name| is_plain(name).then(|| address(name))).collect::<Option<Vec<_>>>()?.join(","))
     }
 
     pub fn event_name(&self) -> &'static str {
@@ -95,5 +105,26 @@ impl Mail {
         let state = if outcome.completed > 0 && outcome.failed > 0 { "Mixed" } else { self.job.state.into() };
         let (least, greatest) = outcome.statuses.unwrap_or_default();
         format!(", {state}, ExitCode [{least}-{greatest}]")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::JobRequest;
+
+    fn mail(name: &str, to: &str) -> Mail {
+        let request = JobRequest { name: name.into(), mail_user: Some(to.into()), ..JobRequest::default() };
+        let job = Arc::new(Job { request: Arc::new(request), ..Job::default() });
+        Mail { job, event: MailEvent::InvalidDependency, at: Timestamp(0), array: None }
+    }
+
+    #[test]
+    fn users_text_stays_text() {
+        assert_eq!(mail("", "ann, o'neil@b.org").recipients(Some("a.org")).unwrap(), "ann@a.org,o'neil@b.org");
+        for to in ["|touch x", "/etc/passwd", "a,-oQ", "a b", "+folder", "$(id)", ""] {
+            assert_eq!(mail("", to).recipients(None), None, "{to}");
+        }
+        assert_eq!(mail("a\nBcc: b", "").subject(), "Slurm Job_id=0 Name=a Bcc: b Invalid dependency");
     }
 }

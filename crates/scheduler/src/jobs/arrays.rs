@@ -130,14 +130,8 @@ impl Scheduler {
     /// is named. The last task keeps the shared record, and with it the array's id.
     pub(crate) fn split_task(&mut self, job: &Job, task: Option<u32>) -> Job {
         let (mut own, Some(tasks)) = (job.clone(), folded(job)) else { return job.clone() };
-        let mut rest = tasks.clone();
-        let task = match task {
-            Some(task) if rest.first() != Some(task) => {
-                rest = rest.difference(&TaskSet::single(task));
-                task
-            }
-            _ => rest.pop_first().unwrap_or_default(),
-        };
+        let (task, mut rest) = (task.or(tasks.first()).unwrap_or_default(), tasks.clone());
+        rest.remove(task);
         if !rest.is_empty() {
             own.id = self.next_job_id();
             self.edit(job, |shared| set_tasks(shared, ArrayTasks::Folded(rest)));

@@ -11,6 +11,8 @@ use super::arrays::folded;
 use super::records::ids_under;
 use crate::Scheduler;
 
+const MAX_CONDITIONS: usize = 20_000;
+
 /// How far a job, or a whole array, has come.
 #[derive(Clone, Copy)]
 struct Progress {
@@ -72,6 +74,10 @@ impl Scheduler {
         dependency: &mut Dependency,
         past: &[Job],
     ) -> Result<(), Refusal> {
+        if dependency.conditions.len() > MAX_CONDITIONS {
+            let advice = format!("a job can wait for {MAX_CONDITIONS} others; an array counts as one");
+            return Err(RefusalCode::DependencyProblem.because(advice));
+        }
         for condition in &mut dependency.conditions {
             let Some(target) = condition.job else { continue };
             if self.progress(condition, condition.task, past).is_none() {
