@@ -113,10 +113,10 @@ fn script_exit(end: &ScriptEnd) -> Option<Exit> {
 
 /// The script's, unless the scheduler ended the job.
 pub fn exit(job: &Job) -> Exit {
+    let of_script = || job.script_end.as_ref().and_then(script_exit).unwrap_or(Exit::Code(1));
     match job.state {
-        JobState::Failed | JobState::OutOfMemory => {
-            job.script_end.as_ref().and_then(script_exit).unwrap_or(Exit::Code(1))
-        }
+        JobState::Failed | JobState::OutOfMemory => of_script(),
+        JobState::Requeued if job.end_reason == Reason::NonZeroExitCode => of_script(),
         JobState::NodeFail | JobState::BootFail | JobState::Deadline => Exit::Code(1),
         _ => Exit::Code(0),
     }
