@@ -6,6 +6,7 @@ use sluice_model::text::{duration, tres};
 use super::row::Row;
 use super::table::{Cell, Width};
 use super::{run, usage};
+use crate::wording::job::DEFAULT_QOS;
 
 pub struct Field {
     pub name: &'static str,
@@ -95,7 +96,7 @@ pub static FIELDS: &[Field] = &[
     field("PlannedCPURAW", 13, |row| row.of_job(|_| row.planned(row.requested().cpus).unwrap_or_default().0)),
     field("Priority", 10, |row| row.of_job(|job| job.priority())),
     field("QOS", 10, |row| row.of_job(run::qos)),
-    field("QOSRAW", 6, |row| row.of_job(|job| u32::from(run::qos(job) == run::DEFAULT_QOS))),
+    field("QOSRAW", 6, |row| row.of_job(|job| u32::from(run::qos(job) == DEFAULT_QOS))),
     field("QOSREQ", 10, |row| row.of_job(|job| job.request.qos.clone())),
     field("Reason", 22, |row| row.of_job(|job| run::reason(job, row.context.now).to_string())),
     field("ReqCPUFreq", 10, no_frequency),

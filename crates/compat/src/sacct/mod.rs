@@ -64,7 +64,6 @@ fn list(console: &mut Console, request: &Request, now: Timestamp) -> Result<(), 
         truncate: request.has(Key::Truncate).then_some((filter.since, filter.until)),
         expand_patterns: request.has(Key::ExpandPatterns),
         local_uids: request.has(Key::UseLocalUid),
-        task_list_bytes: task_list_bytes(),
     };
     let (columns, layout) = (format::parse(&request.format())?, request.layout());
     let listing = Listing { client: &client, request, context, columns, layout };
@@ -85,13 +84,6 @@ fn list(console: &mut Console, request: &Request, now: Timestamp) -> Result<(), 
     written?;
     site.check().map_err(Failure::error)?;
     heading.map_or(Ok(()), |write| write(console))
-}
-
-fn task_list_bytes() -> usize {
-    match std::env::var("SLURM_BITSTR_LEN").ok().and_then(|limit| limit.parse().ok()) {
-        Some(0) => usize::MAX,
-        limit => limit.unwrap_or(64),
-    }
 }
 
 #[cfg(test)]

@@ -4,12 +4,13 @@ use itertools::Itertools;
 use sluice_model::text::memory::{self, Unit, Units};
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::text::{date, duration, hostlist, tres};
-use sluice_model::{ArrayTasks, Job, JobState, Seconds, TaskSet, TimeLimit, Timestamp, Tres, Usage};
+use sluice_model::{ArrayTasks, Job, JobState, Seconds, TimeLimit, Timestamp, Tres, Usage};
 
 use super::run::{self, Step};
 use super::site::Site;
 use super::table::Cell;
 use crate::users;
+use crate::wording::job::task_list;
 
 /// What all the rows of a listing share.
 pub struct Context<'a> {
@@ -20,8 +21,6 @@ pub struct Context<'a> {
     pub truncate: Option<(Timestamp, Timestamp)>,
     pub expand_patterns: bool,
     pub local_uids: bool,
-    /// The most bytes of a list of array tasks, from `SLURM_BITSTR_LEN`.
-    pub task_list_bytes: usize,
 }
 
 pub struct Row<'a> {
@@ -58,10 +57,7 @@ impl Row<'_> {
         let Some(array) = &self.job.array else { return self.raw_id() };
         let tasks = match (&array.tasks, self.task) {
             (&ArrayTasks::One(task), _) | (_, Some(task)) => task.to_string(),
-            (ArrayTasks::Folded(tasks), None) => {
-                let throttle = array.throttle.map(|throttle| format!("%{throttle}")).unwrap_or_default();
-                format!("[{}{throttle}]", task_list(tasks, self.context.task_list_bytes))
-            }
+            (ArrayTasks::Folded(_), None) => format!("[{}]", task_list(array)),
         };
         self.with_step(format!("{}_{tasks}", array.id))
     }
@@ -236,15 +232,4 @@ impl Row<'_> {
 
 fn moment(time: Option<Timestamp>) -> Cell {
     time.map_or(Cell::Word("Unknown"), |time| Cell::Date(date::write(time)))
-}
-
-/// Ends in dots where it is too long, unless it is a single stepped range.
-fn task_list(tasks: &TaskSet, limit: usize) -> String {
-    let mut list = tasks.to_string();
-    if list.len() + 3 >= limit && !list.contains(':') {
-        let dots = limit.saturating_sub(1).min(3);
-        list.truncate(limit.saturating_sub(1) - dots);
-        list.extend(std::iter::repeat_n('.', dots));
-    }
-    list
 }

@@ -5,8 +5,9 @@ use sluice_model::{
 };
 use std::fmt;
 
+use crate::wording::job::DEFAULT_QOS;
+
 /// What Slurm gives a job where no accounts are set up.
-pub const DEFAULT_QOS: &str = "normal";
 pub const NO_ASSOCIATION: &str = "0";
 
 /// Slurm's accounting shows it as a signal of this number.

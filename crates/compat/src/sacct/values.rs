@@ -6,10 +6,11 @@ use sluice_model::{Gid, JobId, JobRef, JobState, Reason, TaskSet, TimeLimit, Tim
 use std::ops::RangeInclusive;
 use strum::IntoEnumIterator;
 
-use super::run::{DEFAULT_QOS, Flag, StepId};
+use super::run::{Flag, StepId};
 use super::selection::Named;
 use crate::failure::{Failure, Message};
 use crate::users;
+use crate::wording::job::DEFAULT_QOS;
 
 /// States that Slurm's accounting has and no job here is ever in.
 const FOREIGN_STATES: &[&str] = &["RESIZING", "RS", "REVOKED", "RV"];
