@@ -95,14 +95,12 @@ impl Amounts {
         let for_tasks = request.tasks.zip(request.tasks_per_node).map_or(1, |(tasks, each)| tasks.div_ceil(each));
         let named = u32::try_from(request.required_nodes.len()).unwrap_or(u32::MAX);
         let NodeRange { min, max } = request.nodes.unwrap_or(NodeRange { min: for_tasks.max(named), max: u32::MAX });
-        if self.job > 0 && self.job < u64::from(min) {
-            return Err("Failed to validate job spec, --gpus < -N".into());
-        }
         match parts(self.job, self.node, "--gpus is not multiple of --gres=gpu/--gpus-per-node")? {
             Some(nodes) if !(min.into()..=max.into()).contains(&nodes) => Err(format!(
                 "Failed to validate job spec. Based on --gpu and --gres=gpu/--gpus-per-node required nodes ({nodes}) \
                  doesn't fall between min_nodes ({min}) and max_nodes ({max}) boundaries."
             )),
+            _ if self.job > 0 && self.job < u64::from(min) => Err("Failed to validate job spec, --gpus < -N".into()),
             _ => Ok(()),
         }
     }

@@ -13,6 +13,8 @@ mod script;
 mod shape;
 mod submit;
 mod table;
+#[cfg(test)]
+mod tests;
 pub mod values;
 mod verbose;
 mod wait;

@@ -80,7 +80,9 @@ pub fn settle(request: &mut ResourceRequest, choices: &Choices, console: &mut Co
             request.nodes = Some(NodeRange { min: tasks, max: tasks });
             request.node_counts.clear();
         }
-        (None, Some(nodes)) if request.tasks_per_node.is_none() => {
+        (None, Some(nodes))
+            if request.tasks_per_node.is_none() && request.nodes.is_none_or(|range| range.max == nodes) =>
+        {
             let levels = [request.sockets_per_node, request.cores_per_socket, request.threads_per_core];
             let threads = levels.into_iter().flatten().reduce(u32::saturating_mul);
             request.tasks = threads.map(|threads| threads.saturating_mul(nodes.max(1)));

@@ -50,11 +50,8 @@ impl Counts {
         } else if asked.is_none() && gres.iter().all(|demand| demand.per_job == 0) {
             counts.max_nodes = counts.max_nodes.min(counts.min_nodes);
         }
-        if counts.min_nodes > counts.max_nodes {
-            let (min, max) = (counts.min_nodes, counts.max_nodes);
-            let detail = format!("the request needs at least {min} nodes, and allows at most {max}");
-            return Err(RefusalCode::InvalidNodeCount.because(detail));
-        }
+        // More tasks than its nodes may take is no mistake in a held job. The judge finds it too large.
+        counts.min_nodes = counts.min_nodes.min(counts.max_nodes);
         counts.max_nodes = counts.max_nodes.min(partition.max_nodes.unwrap_or(u32::MAX)).max(counts.min_nodes);
         Ok(counts)
     }

@@ -144,7 +144,7 @@ fn known_nodes(names: &[String], layout: &Layout) -> Result<NodeSet, Refusal> {
 fn gres_demands(request: &ResourceRequest, layout: &Layout) -> Result<Vec<GresDemand>, Refusal> {
     let mut demands: Vec<GresDemand> = Vec::new();
     let mut add = |list: &[Gres], amount: &dyn Fn(&mut GresDemand, u64)| {
-        for gres in list {
+        for gres in list.iter().filter(|gres| gres.count > 0) {
             if !layout.config.gres_types.contains(&gres.name) {
                 let known = layout.config.gres_types.join(", ");
                 return Err(RefusalCode::InvalidGres.because(format!("{} is not among GresTypes ({known})", gres.name)));
@@ -160,10 +160,9 @@ fn gres_demands(request: &ResourceRequest, layout: &Layout) -> Result<Vec<GresDe
     };
     let sockets = u64::from(request.sockets_per_node.unwrap_or(1));
     add(&request.gres_per_socket, &|demand, count| demand.per_node = count.saturating_mul(sockets))?;
-    add(&request.gres_per_node, &|demand, count| demand.per_node = count)?;
+    add(&request.gres_per_node, &|demand, count| demand.per_node = count.max(demand.per_node))?;
     add(&request.gres_per_task, &|demand, count| demand.per_slot = count)?;
     add(&request.gres_per_job, &|demand, count| demand.per_job = count)?;
-    demands.retain(|demand| demand.per_node > 0 || demand.per_slot > 0 || demand.per_job > 0);
     demands.sort_by_key(|demand| demand.kind.is_none());
     Ok(demands)
 }

@@ -73,7 +73,15 @@ impl Scheduler {
         let policy = self.config().jobs.enforce_partition_limits;
         let specs = self.specs(job)?;
         let objection = |spec: &Arc<Spec>| {
-            self.barriers(spec, &job.request).find_map(|blocker| refusal(&blocker, policy, job.hold.is_some()))
+            let held = job.hold.is_some();
+            let found = self.barriers(spec, &job.request).find_map(|blocker| refusal(&blocker, policy, held));
+            match (found, spec.demand.beyond_every_node(&self.layout).filter(|_| !held)) {
+                (Some(Refusal { code: RefusalCode::NodeConfigUnavailable, detail }), Some(code)) => {
+                    Some(code.because(detail))
+                }
+                (None, Some(code)) => Some(code.because("no node has the CPUs for --ntasks-per-node tasks")),
+                (found, _) => found,
+            }
         };
         let objections = specs.iter().filter_map(objection).collect_vec();
         if objections.len() == specs.len() || policy == EnforcePartLimits::All {
@@ -106,12 +114,7 @@ fn refusal(blocker: &Blocker, policy: EnforcePartLimits, held: bool) -> Option<R
         Blocker::PartitionLimit { resource: Resource::Time, .. } if enforced => RefusalCode::InvalidTimeLimit,
         Blocker::PartitionLimit { resource: Resource::Memory, .. } if enforced => RefusalCode::InvalidMemory,
         Blocker::PartitionLimit { .. } if enforced => RefusalCode::InvalidNodeCount,
-        Blocker::TooLarge { shortage, .. } if !held => match (&shortage.resource, shortage.nodes.len()) {
-            (Resource::Memory, 1) => RefusalCode::MemoryUnsatisfiable,
-            (Resource::Cpu, 1) => RefusalCode::CpusUnsatisfiable,
-            (Resource::TmpDisk, 1) => RefusalCode::TmpDiskUnsatisfiable,
-            _ => RefusalCode::NodeConfigUnavailable,
-        },
+        Blocker::TooLarge { .. } if !held => RefusalCode::NodeConfigUnavailable,
         _ => return None,
     };
     Some(code.because(blocker))
