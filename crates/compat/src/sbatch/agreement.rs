@@ -107,7 +107,9 @@ impl Amounts {
 
     fn check_tasks(&self, request: &ResourceRequest) -> Result<(), String> {
         let fixed_nodes = request.nodes.filter(|nodes| nodes.min == nodes.max).map(|nodes| u64::from(nodes.min));
-        let by_nodes = fixed_nodes.map(|nodes| nodes * u64::from(request.tasks_per_node.unwrap_or(1)));
+        // Slurm assumes one task a node only for a request that does not mention CPUs.
+        let per_node = request.tasks_per_node.or(request.cpus_per_task.is_none().then_some(1));
+        let by_nodes = fixed_nodes.zip(per_node).map(|(nodes, tasks)| nodes * u64::from(tasks));
         let tasks = request.tasks.map(u64::from).or(by_nodes);
         if self.task > 0 && self.job == 0 && tasks.is_none() {
             return Err("Failed to validate job spec. --gpus-per-task or --tres-per-task used without either --gpus \

@@ -3,6 +3,8 @@
 use bstr::{BString, ByteSlice};
 use sluice_model::Origin;
 
+use super::choices::Choices;
+use super::draft::Draft;
 use super::script::{Script, heterogeneous};
 use super::table::{Key, TABLE};
 use crate::options::{DASHES, Given};
@@ -34,6 +36,8 @@ pub fn read(script: &Script, console: &mut Console) -> Result<Vec<Given<Key>>, F
     if stray.eq_ignore_ascii_case(b"hetjob") || stray.eq_ignore_ascii_case(b"packjob") {
         return Err(heterogeneous());
     }
+    // A bad value before the stray word is the better clue: `--time = 5`.
+    Draft::of_values(&Choices::new(parsed.options))?;
     let failure = Failure::error(format_args!("Invalid directive found in batch script: {stray}"));
     Err(match words.iter().nth_back(parsed.operands.len() - 1) {
         Some((_, Origin::ScriptLine(line))) => failure.note(format!("line {line}: a value with spaces needs quotes")),

@@ -25,7 +25,7 @@ pub struct Draft {
 
 impl Draft {
     /// Every value is checked, also one that a later one overrides.
-    pub fn new(choices: &Choices, console: &mut Console) -> Result<Self, Failure> {
+    pub fn of_values(choices: &Choices) -> Result<Self, Failure> {
         let mut draft = Draft::default();
         for given in choices.iter() {
             match given.key {
@@ -37,6 +37,12 @@ impl Draft {
                 Key::Gres(_) | Key::Command(_) => {}
             }
         }
+        Ok(draft)
+    }
+
+    /// With what the options imply together.
+    pub fn new(choices: &Choices, console: &mut Console) -> Result<Self, Failure> {
+        let mut draft = Draft::of_values(choices)?;
         place::settle(&mut draft)?;
         shape::settle(&mut draft.resources, choices, console)?;
         gres::settle(&mut draft, choices, console)?;

@@ -33,7 +33,7 @@ impl Demand {
             memory: self.memory,
             nodes: size.nodes.max(self.nodes_for_tasks(&size, layout)),
             tasks: size.tasks,
-            cpus_per_task: self.cpus_per_task,
+            cpus_per_task: self.cpus_per_task.max(self.cpus_for_gpus_of_task()),
             min_cpus_per_node: self.cpus_on_each_node(&size),
             tres: layout.tres(cpus, memory, size.nodes, gres),
         }
@@ -41,9 +41,11 @@ impl Demand {
 
     fn cpus_on_each_node(&self, size: &Size) -> u32 {
         let together = size.tasks_per_node.filter(|_| size.tasks > 1 && !self.request.overcommit).unwrap_or(1);
-        let gpus = narrow(gpu_count(&self.request.gres_per_task));
-        let for_gpus = gpus.saturating_mul(self.request.cpus_per_gpu.unwrap_or(0));
-        self.min_cpus_per_node.max(together.saturating_mul(self.cpus_per_task)).max(for_gpus)
+        self.min_cpus_per_node.max(together.saturating_mul(self.cpus_per_task)).max(self.cpus_for_gpus_of_task())
+    }
+
+    fn cpus_for_gpus_of_task(&self) -> u32 {
+        narrow(gpu_count(&self.request.gres_per_task)).saturating_mul(self.request.cpus_per_gpu.unwrap_or(0))
     }
 
     /// Slurm names the resource where the least that is asked of a node rules out every one of them.
@@ -58,7 +60,9 @@ impl Demand {
             lack = Some(match &layout.shapes[node] {
                 shape if shape.cpus < cpus => RefusalCode::CpusUnsatisfiable,
                 shape if shape.memory < memory => RefusalCode::MemoryUnsatisfiable,
-                shape if Some(shape.tmp_disk) < self.request.tmp_disk => RefusalCode::TmpDiskUnsatisfiable,
+                _ if Some(layout.config.nodes[node].tmp_disk) < self.request.tmp_disk => {
+                    RefusalCode::TmpDiskUnsatisfiable
+                }
                 _ => return None,
             });
         }
