@@ -2,6 +2,7 @@
 
 mod calls;
 mod messages;
+mod steps;
 mod trust;
 
 use sluice_model::*;
