@@ -27,6 +27,8 @@ pub struct JobView {
     pub node_count: u32,
     pub cpus: u32,
     pub priority: u32,
+    /// What it asked for, or else what its partition imposes.
+    pub sharing: crate::Sharing,
     pub time_limit: TimeLimit,
     pub run_time: Seconds,
     pub submitted: Timestamp,

@@ -28,12 +28,14 @@ pub struct Field<S: Subject> {
     pub value: Getter<S>,
     /// What `-S` compares, if it can sort by this field.
     pub sort_key: Option<Getter<S>>,
+    /// A right-justified length of time or list of nodes is never cut.
+    pub overflows: bool,
     pub tag: S::Tag,
 }
 
 impl<S: Subject> Field<S> {
     pub const fn new(tag: S::Tag, name: &'static str, header: &'static str, value: Getter<S>) -> Self {
-        Field { name, letter: None, header, value, sort_key: None, tag }
+        Field { name, letter: None, header, value, sort_key: None, overflows: false, tag }
     }
 
     pub const fn letter(self, letter: char) -> Self {
@@ -47,6 +49,10 @@ impl<S: Subject> Field<S> {
 
     pub const fn sorted_by(self, key: Getter<S>) -> Self {
         Field { sort_key: Some(key), ..self }
+    }
+
+    pub const fn overflowing(self) -> Self {
+        Field { overflows: true, ..self }
     }
 
     pub fn with_letter(letter: char) -> Option<&'static Self> {

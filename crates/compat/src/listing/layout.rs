@@ -35,7 +35,9 @@ impl<S: Subject> Cell<S> {
         if self.right {
             out.splice(..0, repeat_n(b' ', width.saturating_sub(out.len())));
         }
-        out.resize(width, b' ');
+        if !(self.right && self.field.overflows && matches!(value, Value::Duration(_) | Value::Host(_))) {
+            out.resize(width, b' ');
+        }
         Ok(())
     }
 }

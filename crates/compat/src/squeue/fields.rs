@@ -73,7 +73,8 @@ const FIELDS: &[F] = &[
     F::new(View, "Container", "CONTAINER", |_| Value::Null),
     F::new(View, "ContainerId", "CONTAINERID", |_| Value::Null),
     F::new(Record, "Contiguous", "CONTIGUOUS", |row| row.resources().contiguous.into()).letter('O'),
-    F::new(Record, "Cores", "CORES_PER_SOCKET", |row| or_any(row.resources().cores_per_socket)).letter('I').sortable(),
+    F::new(Record, "Cores", "CORES_PER_SOCKET", |row| row.count(row.shape()[1]).into())
+        .letter('I').sorted_by(|row| Value::or_absent(row.shape()[1])),
     F::new(View, "CoreSpec", "CORE_SPEC", |_| Value::Absent).letter('X'),
     F::new(Record, "cpus-per-task", "CPUS_PER_TASK", |row| row.record().needs.cpus_per_task.into()),
     F::new(Record, "cpus-per-tres", "CPUS_PER_TRES", |row| Value::or_absent(wording::cpus_per_tres(row.resources()))),
@@ -100,7 +101,7 @@ const FIELDS: &[F] = &[
     F::new(Record, "MaxNodes", "MAX_NODES", |row| row.max_nodes().into()),
     F::new(View, "MCSLabel", "MCSLABEL", |_| Value::Null),
     F::new(Record, "mem-per-tres", "MEM_PER_TRES", |row| Value::or_absent(wording::mem_per_tres(row.resources()))),
-    F::new(Record, "MinCpus", "MIN_CPUS", |row| row.record().needs.min_cpus_per_node.into()).letter('c'),
+    F::new(Record, "MinCpus", "MIN_CPUS", |row| row.count(Some(row.record().needs.min_cpus_per_node)).into()).letter('c'),
     F::new(Record, "MinMemory", "MIN_MEMORY", |row| row.size(row.memory()))
         .letter('m').sorted_by(|row| row.memory().0.into()),
     F::new(Record, "MinTime", "TIME_MIN", |row| row.record().request.time_min.map_or(Seconds(0).into(), limit)),
@@ -109,7 +110,8 @@ const FIELDS: &[F] = &[
     F::new(View, "Name", "NAME", |row| (&row.job.name).into()).letter('j').sortable(),
     F::new(View, "Network", "NETWORK", |_| Value::Null),
     F::new(Record, "Nice", "NICE", |row| row.record().request.nice.into()).letter('y'),
-    F::new(View, "NodeList", "NODELIST", |row| row.nodes().into()).letter('N').sorted_by(|row| row.nodes_rank()),
+    F::new(View, "NodeList", "NODELIST", |row| Value::host(row.nodes()))
+        .letter('N').sorted_by(|row| row.nodes_rank()).overflowing(),
     F::new(View, "NTPerBoard", "NTASKS_PER_BOARD", |_| 0.into()),
     F::new(Record, "NTPerCore", "NTASKS_PER_CORE", |row| Value::or_absent(row.resources().tasks_per_core)),
     F::new(Record, "NTPerNode", "NTASKS_PER_NODE", |row| row.resources().tasks_per_node.unwrap_or(0).into()),
@@ -119,7 +121,7 @@ const FIELDS: &[F] = &[
     F::new(Record, "NumTasks", "TASKS", |row| row.record().needs.tasks.into()),
     F::new(View, "Origin", "ORIGIN", |_| "NA".into()),
     F::new(View, "OriginRaw", "ORIGIN_RAW", |_| "NA".into()),
-    F::new(Record, "OverSubscribe", "OVER_SUBSCRIBE", |row| wording::oversubscribe(row.record()).into()).letter('h'),
+    F::new(View, "OverSubscribe", "OVER_SUBSCRIBE", |row| wording::oversubscribe(row.job.sharing).into()).letter('h'),
     F::new(View, "Partition", "PARTITION", |row| row.partition.into()).letter('P').sortable(),
     F::new(Record, "PendingTime", "PENDING_TIME", |row| row.pending_time().0.into()),
     F::new(View, "PreemptTime", "PREEMPT_TIME", |_| Value::Absent),
@@ -130,7 +132,7 @@ const FIELDS: &[F] = &[
     F::new(View, "Profile", "PROFILE", |_| "NotSet".into()),
     F::new(Record, "QOS", "QOS", |row| Value::or(row.record().request.qos.as_ref(), wording::DEFAULT_QOS)).letter('q'),
     F::new(View, "Reason", "REASON", |row| wording::reason(row.job).into()).letter('r'),
-    F::new(View, "ReasonList", "NODELIST(REASON)", |row| row.nodes_or_reason()).letter('R'),
+    F::new(View, "ReasonList", "NODELIST(REASON)", |row| row.nodes_or_reason()).letter('R').overflowing(),
     F::new(View, "Reboot", "REBOOT", |_| false.into()),
     F::new(Record, "ReqNodes", "REQ_NODES", |row| hostlist::fold(&row.resources().required_nodes).into()).letter('n'),
     F::new(View, "ReqSwitch", "REQ_SWITCH", |_| 0.into()),
@@ -139,13 +141,14 @@ const FIELDS: &[F] = &[
         .letter('v').sortable(),
     F::new(View, "ResizeTime", "RESIZE_TIME", |_| Value::Absent),
     F::new(Record, "RestartCnt", "RESTART_COUNT", |row| row.record().attempt.0.into()),
-    F::new(Record, "SchedNodes", "SCHEDNODES", planned_nodes).letter('Y'),
+    F::new(Record, "SchedNodes", "SCHEDNODES", planned_nodes).letter('Y').overflowing(),
     F::new(Record, "SCT", "S:C:T", shape).letter('z').sorted_by(shape_rank),
     F::new(View, "SiblingsActive", "ACTIVE_SIBLINGS", |_| "NA".into()),
     F::new(View, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", |_| "NA".into()),
     F::new(View, "SiblingsViable", "VIABLE_SIBLINGS", |_| "NA".into()),
     F::new(View, "SiblingsViableRaw", "VIALBLE_SIBLINGS_RAW", |_| "NA".into()), // Slurm's spelling.
-    F::new(Record, "Sockets", "SOCKETS_PER_NODE", |row| or_any(row.resources().sockets_per_node)).letter('H').sortable(),
+    F::new(Record, "Sockets", "SOCKETS_PER_NODE", |row| row.count(row.shape()[0]).into())
+        .letter('H').sorted_by(|row| Value::or_absent(row.shape()[0])),
     F::new(View, "SPerBoard", "SOCKETS_PER_BOARD", |_| 0.into()),
     F::new(View, "StartTime", "START_TIME", |row| Value::or_absent(row.job.start)).letter('S').sorted_by(start_rank),
     F::new(View, "State", "STATE", |row| <&str>::from(row.job.state).into()).letter('T').sortable(),
@@ -155,10 +158,11 @@ const FIELDS: &[F] = &[
     F::new(Record, "StdOut", "STDOUT", |row| row.file(Stream::Output)),
     F::new(View, "SubmitTime", "SUBMIT_TIME", |row| row.job.submitted.into()).letter('V').sortable(),
     F::new(View, "system_comment", "SYSTEM_COMMENT", |_| Value::Null),
-    F::new(Record, "Threads", "THREADS_PER_CORE", |row| or_any(row.resources().threads_per_core)).letter('J').sortable(),
-    F::new(View, "TimeLeft", "TIME_LEFT", |row| row.time_left()).letter('L').sortable(),
-    F::new(View, "TimeLimit", "TIME_LIMIT", |row| limit(row.job.time_limit)).letter('l').sortable(),
-    F::new(View, "TimeUsed", "TIME", |row| row.job.run_time.into()).letter('M').sortable(),
+    F::new(Record, "Threads", "THREADS_PER_CORE", |row| row.count(row.shape()[2]).into())
+        .letter('J').sorted_by(|row| Value::or_absent(row.shape()[2])),
+    F::new(View, "TimeLeft", "TIME_LEFT", |row| row.time_left()).letter('L').sortable().overflowing(),
+    F::new(View, "TimeLimit", "TIME_LIMIT", |row| limit(row.job.time_limit)).letter('l').sortable().overflowing(),
+    F::new(View, "TimeUsed", "TIME", |row| row.job.run_time.into()).letter('M').sortable().overflowing(),
     F::new(Record, "tres-alloc", "TRES_ALLOC", allocated_tres),
     F::new(Record, "tres-bind", "TRES_BIND", |row| Value::or_absent(wording::tres_bind(row.resources()))),
     F::new(View, "tres-freq", "TRES_FREQ", |_| Value::Absent),
@@ -172,10 +176,6 @@ const FIELDS: &[F] = &[
     F::new(Record, "WCKey", "WCKEY", |row| Value::or_null(row.record().request.wckey.as_ref())).letter('w'),
     F::new(Record, "WorkDir", "WORK_DIR", |row| (&row.record().request.launch.work_dir).into()).letter('Z'),
 ];
-
-fn or_any(count: Option<u32>) -> Value<'static> {
-    Value::or(count, "*")
-}
 
 fn dependency<'r>(row: &'r JobRow) -> Value<'r> {
     let dependency = &row.record().dependency;
@@ -192,11 +192,11 @@ fn priority_fraction<'r>(row: &'r JobRow) -> Value<'r> {
 }
 
 fn planned_nodes<'r>(row: &'r JobRow) -> Value<'r> {
-    Value::or_null(Some(&row.job.planned_nodes).filter(|nodes| !nodes.is_empty()))
+    Value::or_null(Some(&row.job.planned_nodes).filter(|nodes| !nodes.is_empty()).map(|nodes| Value::host(nodes)))
 }
 
 fn shape<'r>(row: &'r JobRow) -> Value<'r> {
-    row.shape().map(|count| count.map_or("*".into(), |count| count.to_string())).join(":").into()
+    row.shape().map(|count| row.count(count)).join(":").into()
 }
 
 fn shape_rank<'r>(row: &'r JobRow) -> Value<'r> {

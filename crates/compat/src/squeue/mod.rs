@@ -12,6 +12,7 @@ mod tests;
 use sluice_model::{JobView, RefusalCode};
 use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::time::SystemTime;
 
 use crate::console::Console;
@@ -68,9 +69,22 @@ fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -
             layout.write_header(console)?;
         }
         let keys = sort_keys::<Q>(console, sort)?;
-        let rows = Q::rows(&jobs, &selection, &context);
-        Ok(layout.write_rows(console, &sorted(&rows, &keys))?)
+        Ok(write_rows(console, &layout, &keys, &Q::rows(&jobs, &selection, &context), settings)?)
     })
+}
+
+fn write_rows<Q: Queue>(
+    out: &mut impl Write,
+    layout: &Layout<Q>,
+    keys: &[SortKey<Q>],
+    rows: &[JobRow],
+    settings: &Settings,
+) -> io::Result<()> {
+    let rows = sorted(rows, keys);
+    match settings.per_task {
+        true => layout.write_rows(out, &Vec::from_iter(&row::per_task(&rows))),
+        false => layout.write_rows(out, &rows),
+    }
 }
 
 fn load(

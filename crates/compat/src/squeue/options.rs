@@ -235,7 +235,7 @@ impl Settings {
     pub fn sort(&self) -> &str {
         self.sort.as_deref().unwrap_or(match self {
             Settings { steps: true, .. } => "P,i",
-            Settings { start: true, .. } => "S",
+            Settings { start: true, .. } => "S,i",
             _ => "P,t,-p",
         })
     }

@@ -1,6 +1,6 @@
 //! A line of `squeue`, and the values that take more than a glance at the job.
 
-use sluice_model::text::memory::{self, Units};
+use sluice_model::text::memory::{self, Unit, Units};
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::{
     ArrayPart, ArrayTasks, ClusterView, Gres, Job, JobId, JobState, JobView, Memory, Mib, Reason, ResourceRequest,
@@ -46,29 +46,39 @@ pub struct JobRow<'a> {
     pub context: &'a Context,
 }
 
-/// One for each job, or for each of its tasks or partitions. Where sort keys tie, Slurm has the latest start first,
+/// One for each job, or for each of its partitions. Where sort keys tie, Slurm has the latest start first,
 /// and then the jobs without a start, newest first.
 pub fn job_rows<'a>(jobs: &'a [JobView], selection: &Selection, context: &'a Context) -> Vec<JobRow<'a>> {
-    let (mut ordered, without_start): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.start.is_some());
+    // Slurm seldom knows the start of a job that waits behind others.
+    let has_start = |job: &&JobView| job.start.is_some() && job.reason != Reason::Priority;
+    let (mut ordered, without_start): (Vec<_>, Vec<_>) = jobs.iter().partition(has_start);
     ordered.sort_by_cached_key(|job| Reverse(job.start));
     let mut rows = Vec::with_capacity(jobs.len());
     for job in ordered.into_iter().chain(without_start.into_iter().rev()) {
         let row = JobRow::new(job, context);
-        let mut push = |row: JobRow<'a>| match row.folded().map(|array| &array.tasks) {
-            Some(ArrayTasks::Folded(tasks)) if selection.per_task => {
-                rows.extend(tasks.iter().map(|task| JobRow { task: Some(task), ..row }));
-            }
-            _ => rows.push(row),
-        };
         if selection.per_partition {
             let wanted = &selection.filter.partitions;
             let listed = job.partition.split(',').filter(|name| wanted.is_empty() || wanted.iter().any(|w| w == name));
-            listed.for_each(|name| push(row.in_partition(name)));
+            rows.extend(listed.map(|name| row.in_partition(name)));
         } else {
-            push(row);
+            rows.push(row);
         }
     }
     rows
+}
+
+/// `-r`. Slurm sorts first, so the tasks that share a record always ascend.
+pub fn per_task<'a>(rows: &[&JobRow<'a>]) -> Vec<JobRow<'a>> {
+    let mut spread = Vec::new();
+    for &&row in rows {
+        match row.folded().map(|array| &array.tasks) {
+            Some(ArrayTasks::Folded(tasks)) => {
+                spread.extend(tasks.iter().map(|task| JobRow { task: Some(task), ..row }))
+            }
+            _ => spread.push(row),
+        }
+    }
+    spread
 }
 
 /// `--only-job-state`
@@ -151,7 +161,7 @@ impl<'a> JobRow<'a> {
             Pending | SpecialExit | RequeueHold | Failed | Timeout | Deadline | OutOfMemory => {
                 Value::Enclosed(wording::reason(self.job))
             }
-            _ => self.nodes().into(),
+            _ => Value::host(self.nodes()),
         }
     }
 
@@ -183,6 +193,11 @@ impl<'a> JobRow<'a> {
 
     pub fn size(&self, amount: Mib) -> Value<'a> {
         memory::write_in(amount, self.context.units).into()
+    }
+
+    /// `1K` for 1024, and `*` for a count that was not asked for.
+    pub fn count(&self, count: Option<u32>) -> String {
+        count.map_or("*".into(), |count| memory::write_scaled(count.into(), Unit::One, self.context.units))
     }
 
     pub fn gres(&self, list: &[Gres]) -> Value<'a> {

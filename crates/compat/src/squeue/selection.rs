@@ -17,7 +17,6 @@ pub struct Selection {
     pub filter: JobFilter,
     /// A list was given that no job can match. To the controller an empty list would match all.
     pub matches_nothing: bool,
-    pub per_task: bool,
     pub per_partition: bool,
     excluded_user: Option<Uid>,
 }
@@ -25,7 +24,6 @@ pub struct Selection {
 impl Selection {
     pub fn read(console: &mut Console, settings: &Settings) -> Result<Self, Failure> {
         let mut selection = Selection {
-            per_task: settings.per_task,
             per_partition: settings.per_partition,
             excluded_user: settings.not_me.then(users::me),
             ..Selection::default()

@@ -53,7 +53,8 @@ const FIELDS: &[F] = &[
     F::new(View, "JobId", "JOB_ID", |row| row.job.id.0.into()),
     F::new(View, "mem-per-tres", "MEM_PER_TRES", |_| Value::Null),
     F::new(View, "Network", "NETWORK", |_| Value::Null),
-    F::new(Record, "Nodes", "NODELIST", |row| Value::host(row.batch_host().unwrap_or_default())).letter('N').sortable(),
+    F::new(Record, "Nodes", "NODELIST", |row| Value::host(row.batch_host().unwrap_or_default()))
+        .letter('N').sortable().overflowing(),
     F::new(View, "NumCPUs", "NUM_CPUS", |_| 0.into()),
     F::new(View, "NumTasks", "TASKS", |_| 1.into()).letter('A'),
     F::new(View, "Partition", "PARTITION", |row| row.partition.into()).letter('P').sortable(),
@@ -62,7 +63,7 @@ const FIELDS: &[F] = &[
     F::new(View, "StepName", "NAME", |_| "batch".into()).letter('j'),
     F::new(View, "StepState", "STATE", state),
     F::new(View, "TimeLimit", "TIME_LIMIT", |_| limit(TimeLimit::Unlimited)).letter('l'),
-    F::new(View, "TimeUsed", "TIME", |row| row.job.run_time.into()).letter('M').sortable(),
+    F::new(View, "TimeUsed", "TIME", |row| row.job.run_time.into()).letter('M').sortable().overflowing(),
     F::new(View, "tres-bind", "TRES_BIND", |_| Value::Null),
     F::new(View, "tres-freq", "TRES_FREQ", |_| Value::Null),
     F::new(View, "tres-per-job", "TRES_PER_STEP", |_| Value::Null),

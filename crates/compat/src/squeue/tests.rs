@@ -20,7 +20,7 @@ fn listed(mut jobs: Vec<JobView>, settings: &Settings, format: &str) -> String {
     let layout = Format::letters(format).layout::<Jobs>(|complaint| panic!("{complaint:?}")).unwrap();
     let (rows, keys) = (Jobs::rows(&jobs, &selection, &context), sort_keys::<Jobs>(console, settings.sort()).unwrap());
     let mut out = Vec::new();
-    layout.write_rows(&mut out, &sorted(&rows, &keys)).unwrap();
+    write_rows(&mut out, &layout, &keys, &rows, settings).unwrap();
     String::from_utf8(out).unwrap().trim_end().replace('\n', " ")
 }
 

@@ -71,8 +71,8 @@ pub fn exit_code(job: &Job) -> (u32, i32) {
     }
 }
 
-pub fn oversubscribe(job: &Job) -> &'static str {
-    match job.request.resources.sharing {
+pub fn oversubscribe(sharing: Sharing) -> &'static str {
+    match sharing {
         Sharing::Default => "OK",
         Sharing::Exclusive => "NO",
         Sharing::User => "USER",

@@ -2,7 +2,8 @@
 
 use sluice_model::text::hostlist;
 use sluice_model::{
-    ArrayTasks, Blocker, Identity, Job, JobFilter, JobState, JobView, Reason, Refusal, RefusalCode, Timestamp,
+    ArrayTasks, Blocker, Hold, Identity, Job, JobFilter, JobState, JobView, OverSubscribe, Reason, Refusal,
+    RefusalCode, Sharing, Timestamp,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,6 +14,20 @@ use crate::{Forecast, Scheduler};
 
 /// What stops each class, other than the jobs that run or are ahead. Found once for each query.
 type Obstacles = BTreeMap<ClassId, Option<Arc<Blocker>>>;
+
+/// For a job that does not wait: why it failed, a hold, or what it waited for when it was cancelled.
+fn lasting_reason(job: &Job) -> Reason {
+    match job.hold {
+        _ if job.end_reason != Reason::None => job.end_reason,
+        Some(Hold::User) => Reason::JobHeldUser,
+        Some(Hold::Admin) => Reason::JobHeldAdmin,
+        _ if job.allocation.is_some() => Reason::None,
+        _ if job.dependency.has_failed() => Reason::DependencyNeverSatisfied,
+        _ if !job.dependency.is_met() => Reason::Dependency,
+        _ if job.begin > job.ended => Reason::BeginTime,
+        _ => Reason::None,
+    }
+}
 
 impl Scheduler {
     /// Moves a snapshot's clock on, so that what is derived from it is current.
@@ -58,12 +73,13 @@ impl Scheduler {
             user: job.owner.user.clone(),
             partition: job.partitions().join(","),
             state: job.shown_state(),
-            reason: job.end_reason,
+            reason: lasting_reason(job),
             signal: job.script_end.as_ref().and_then(|end| end.result.signal()),
             node_list: given.map(|given| hostlist::fold(given.node_names())).unwrap_or_default(),
             node_count: given.map_or(job.needs.nodes, |given| given.tres.nodes),
             cpus: given.map_or(job.needs.tres.cpus, |given| given.tres.cpus),
             priority: if job.state == JobState::Suspended { 0 } else { job.priority() },
+            sharing: self.shown_sharing(job),
             time_limit: job.needs.time_limit,
             run_time: job.run_time(self.now),
             submitted: job.submitted,
@@ -76,6 +92,19 @@ impl Scheduler {
             self.describe_wait(job, &mut view, forecast, obstacles);
         }
         view
+    }
+
+    fn shown_sharing(&self, job: &Job) -> Sharing {
+        let partition = job.partitions().first().and_then(|name| self.layout.partition_id(name));
+        match (job.request.resources.sharing, partition.map(|id| self.layout.partition(id))) {
+            (Sharing::Default, Some(partition)) => match partition.oversubscribe {
+                _ if partition.exclusive_user => Sharing::User,
+                OverSubscribe::Exclusive => Sharing::Exclusive,
+                OverSubscribe::Force(2..) => Sharing::Willing,
+                _ => Sharing::Default,
+            },
+            (asked, _) => asked,
+        }
     }
 
     fn describe_wait(&self, job: &Job, view: &mut JobView, forecast: &Forecast, obstacles: &mut Obstacles) {
