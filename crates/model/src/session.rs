@@ -56,6 +56,20 @@ pub struct TaskLaunch {
     pub limits: Vec<ProcessLimit>,
     pub propagate: Vec<String>,
     pub streams: TaskStreams,
+    /// As typed: see `text::binding`.
+    pub cpu_bind: Option<String>,
+    pub tres_bind: Option<String>,
+    /// `--multi-prog`: one for each rank, in place of `command`.
+    pub programs: Vec<TaskProgram>,
+    /// The host that `srun` runs on.
+    pub launch_address: String,
+    /// `--preserve-env`: the numbers of tasks and nodes stay those in `environment`.
+    pub preserve_size: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TaskProgram {
+    pub command: Vec<BString>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -121,6 +135,8 @@ pub enum FromStep {
     Log(String),
     /// Tasks that ended together and alike. It follows what they had written by then.
     TasksEnded { ranks: Vec<u32>, exit: Exit, out_of_memory: bool },
+    /// In place of `TasksEnded`, for tasks that could not be started.
+    NotLaunched { ranks: Vec<u32>, why: String },
     /// So many more bytes of input have been passed on.
     InputTaken(u32),
     /// The last message.

@@ -2,11 +2,13 @@
 //!
 //! The daemon (`daemon`) turns each launch into a self-contained `plan`, using what it knows of its `host`,
 //! and hands that to a `supervisor` process, which confines the job (`cgroup`) and sees it to its end. The
-//! two share nothing but the `spool` folder, so either outlives the other.
+//! two share nothing but the `spool` folder, so either outlives the other. For each of `srun`'s steps the
+//! supervisor forks a `keeper`.
 
 mod cgroup;
 mod daemon;
 mod host;
+mod keeper;
 mod plan;
 mod process;
 mod site;

@@ -58,8 +58,10 @@ fn with_descendants(mut found: Vec<Process>, roots: Vec<Pid>, all: Vec<Process>)
     found
 }
 
-pub fn descendants(ancestor: Pid) -> Vec<Process> {
-    with_descendants(Vec::new(), vec![ancestor], living())
+/// Parents before their children, and without the branches that are `cut_off`.
+pub fn descendants(ancestor: Pid, cut_off: &[Pid]) -> Vec<Process> {
+    let all = living().into_iter().filter(|process| !cut_off.contains(&process.id)).collect();
+    with_descendants(Vec::new(), vec![ancestor], all)
 }
 
 /// The user's processes in the session of a dead leader, and their descendants.
@@ -91,7 +93,7 @@ mod tests {
     fn a_child_is_a_descendant_until_it_ends() {
         let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
         let id = Pid::from_raw(child.id() as i32);
-        let is_found = || descendants(Pid::this()).iter().any(|process| process.id == id);
+        let is_found = || descendants(Pid::this(), &[]).iter().any(|process| process.id == id);
         assert!(is_found());
         child.wait().unwrap();
         assert!(!is_found());

@@ -1,18 +1,19 @@
 //! The spool folder: all that a daemon and its supervisors know of each other.
 //!
-//! Each run has a folder, from its launch until the controller has its end on disk. Nothing here is
-//! synced: it has to outlast any process, but not the host, whose jobs go down with it.
+//! Each run has a folder, from its launch until the controller has its end on disk, and in that one for each
+//! of its steps, with the keeper's socket and end. Nothing here is synced: it has to outlast any process, but
+//! not the host, whose jobs go down with it.
 
 use anyhow::{Context, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sluice_model::{Attempt, JobId, RunId};
+use sluice_model::{Attempt, JobId, RunId, StepId, StepRef};
 
 /// Where the supervisor takes orders. The daemon makes it, so that no order can come too early.
 pub const SOCKET: &str = "socket";
@@ -61,16 +62,33 @@ impl Spool {
         format!("/proc/self/fd/{}/{}/{SOCKET}", self.folder.as_raw_fd(), name_of(run)).into()
     }
 
+    pub fn steps(&self, run: RunId) -> Vec<StepRef> {
+        let entries = fs::read_dir(self.folder_of(run)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some(StepRef { run, step: step_named(entry.file_name().to_str()?)? })).collect()
+    }
+
+    pub fn step_folder(&self, step: StepRef) -> PathBuf {
+        self.folder_of(step.run).join(step_name(step.step))
+    }
+
+    pub fn step_socket(&self, step: StepRef) -> PathBuf {
+        self.socket_of(step.run).with_file_name(step_name(step.step)).join(SOCKET)
+    }
+
     pub fn create(&self, run: RunId) -> io::Result<()> {
         self.remove(run)?;
         DirBuilder::new().mode(0o700).create(self.folder_of(run))
     }
 
     pub fn remove(&self, run: RunId) -> io::Result<()> {
-        match fs::remove_dir_all(self.folder_of(run)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            outcome => outcome,
-        }
+        remove_folder(&self.folder_of(run))
+    }
+}
+
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
     }
 }
 
@@ -105,6 +123,31 @@ fn run_named(name: &str) -> Option<RunId> {
     let (job, attempt) = numbers.split_once('.').unwrap_or((numbers, "0"));
     let run = RunId { job: JobId(job.parse().ok()?), attempt: Attempt(attempt.parse().ok()?) };
     (name_of(run) == name).then_some(run)
+}
+
+/// The name of a step's folder, and of its cgroups.
+pub fn step_name(step: StepId) -> String {
+    format!("step.{step}")
+}
+
+fn step_named(name: &str) -> Option<StepId> {
+    let number = name.strip_prefix("step.")?.parse().ok();
+    Some(number.map_or(StepId::Interactive, StepId::Numbered))
+}
+
+/// A message for a socket: its length, then itself.
+pub fn frame(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let body = encode(value)?;
+    Ok([&u32::try_from(body.len()).map_err(io::Error::other)?.to_le_bytes()[..], &body].concat())
+}
+
+/// Nothing, once the other side has gone.
+pub fn read_frame<T: DeserializeOwned>(mut socket: impl Read) -> Option<T> {
+    let mut length = [0; 4];
+    socket.read_exact(&mut length).ok()?;
+    let mut body = vec![0; u32::from_le_bytes(length) as usize];
+    socket.read_exact(&mut body).ok()?;
+    rmp_serde::from_slice(&body).ok()
 }
 
 /// With the names of fields, since the reader may be a later version.

@@ -3,9 +3,12 @@
 
 use nix::errno::Errno;
 use nix::unistd::{ForkResult, Pid};
+use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use sluice_model::{Exit, Signal};
 
 /// Proof that this process is a supervisor, which never starts a thread and so may fork freely.
 #[derive(Clone, Copy)]
@@ -15,19 +18,11 @@ impl SingleThreaded {
     /// Sheds what this process inherited by accident: descriptors beyond the standard three, and ignored
     /// signals. Call it before anything else in `main`.
     pub fn claim() -> io::Result<Self> {
-        let names = |folder| std::fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect();
-        let (threads, descriptors): (io::Result<Vec<_>>, io::Result<Vec<_>>) =
-            (names("/proc/self/task"), names("/proc/self/fd"));
-        if threads?.len() != 1 {
+        if fs::read_dir("/proc/self/task")?.count() != 1 {
             return Err(io::Error::other("a supervisor must have a single thread"));
         }
-        for descriptor in descriptors?.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok()) {
-            if descriptor > 2 {
-                // SAFETY: nothing has run yet that could own a descriptor. The listing's own is closed
-                // already, which makes its call a harmless EBADF.
-                unsafe { libc::close(descriptor) };
-            }
-        }
+        // SAFETY: nothing has run yet that could own a descriptor.
+        unsafe { close_all_but(0) }?;
         for signal in 1..=libc::SIGRTMAX() {
             // Directly, since the C library will not touch the two signals that its `posix_spawn` ignores.
             let (default_action, mask_bytes) = ([0u64; 4], size_of::<u64>());
@@ -36,6 +31,16 @@ impl SingleThreaded {
             unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, &default_action, 0usize, mask_bytes) };
         }
         Ok(SingleThreaded(()))
+    }
+
+    /// Like `fork`, but the child has no descriptors beyond the standard three and `kept`. It may use no other
+    /// that it has captured.
+    pub fn fork_with_only(self, kept: OwnedFd, child: impl FnOnce(OwnedFd) -> i32) -> io::Result<Pid> {
+        self.fork(|| {
+            // SAFETY: the owners of the others are in the parent's frames, to which the child never returns.
+            let closed = unsafe { close_all_but(kept.as_raw_fd()) };
+            closed.map_or(1, |()| child(kept))
+        })
     }
 
     /// Runs `child` in a new process, which exits with the status that it returns.
@@ -48,6 +53,46 @@ impl SingleThreaded {
                 // SAFETY: it never returns, and so keeps the child from running the parent's clean-up.
                 unsafe { libc::_exit(status) }
             }
+        }
+    }
+}
+
+/// Closes every descriptor but the standard three and `kept`.
+///
+/// # Safety
+/// Whatever owns the others must not be used or dropped afterwards.
+unsafe fn close_all_but(kept: RawFd) -> io::Result<()> {
+    let names = fs::read_dir("/proc/self/fd")?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+    for descriptor in names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok()) {
+        if descriptor > 2 && descriptor != kept {
+            // SAFETY: the caller's promise. The listing's own is closed already, which gives a harmless EBADF.
+            unsafe { libc::close(descriptor) };
+        }
+    }
+    Ok(())
+}
+
+pub enum Reaped {
+    /// With what it and its own reaped children used.
+    Child(Pid, Exit, Box<libc::rusage>),
+    NoneEnded,
+    NoneLeft,
+}
+
+/// `wait4(2)` without blocking: the wrappers do not say what a single child used.
+pub fn reap() -> Reaped {
+    // SAFETY: `rusage` holds only integers, for which zero is a value.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed() });
+    // SAFETY: both pointers are to locals of the types that it writes.
+    match unsafe { libc::wait4(-1, &mut status, libc::WNOHANG, &mut usage) } {
+        0 => Reaped::NoneEnded,
+        ..0 => Reaped::NoneLeft,
+        child => {
+            let exit = match libc::WIFSIGNALED(status) {
+                true => Exit::Signal(Signal(libc::WTERMSIG(status))),
+                false => Exit::Code(libc::WEXITSTATUS(status) as u32),
+            };
+            Reaped::Child(Pid::from_raw(child), exit, Box::new(usage))
         }
     }
 }

@@ -39,9 +39,14 @@ pub fn path(job: &Job, stream: Stream, expansion: Expansion) -> BString {
     if pattern.eq_ignore_ascii_case(b"none") {
         return "/dev/null".into();
     }
+    from_folder(&launch.work_dir, pattern, job, expansion)
+}
+
+/// A relative pattern starts from `folder`, whose own name is no pattern.
+pub fn from_folder(folder: &[u8], pattern: &[u8], job: &Job, expansion: Expansion) -> BString {
     let mut path = BString::default();
     if !pattern.starts_with(b"/") {
-        path.push_str(launch.work_dir.trim_end_with(|last| last == '/'));
+        path.push_str(folder.trim_end_with(|last| last == '/'));
         path.push(b'/');
     }
     path.push_str(expand(pattern, job, expansion));

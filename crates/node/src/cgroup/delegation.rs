@@ -29,8 +29,11 @@ pub(super) fn hand_down(base: &Path, folder: &Path, controller: Controller) -> R
         file::make_folder(&base.join(LEAF))?;
         move_processes(base, &base.join(LEAF))?;
     }
-    let enable = |cgroup| file::write(cgroup, "cgroup.subtree_control", format_args!("+{}", controller.name()));
-    [base, folder].into_iter().try_for_each(enable)
+    [base, folder].into_iter().try_for_each(|cgroup| enable(cgroup, controller))
+}
+
+pub(super) fn enable(cgroup: &Path, controller: Controller) -> Result<()> {
+    file::write(cgroup, "cgroup.subtree_control", format_args!("+{}", controller.name()))
 }
 
 /// Leaves `base` as it was found, unless it has other children by now.

@@ -58,7 +58,7 @@ pub(super) fn oom_kills(version: Version, folder: &Path) -> Option<u32> {
 }
 
 pub(super) fn resident(version: Version, folder: &Path) -> Option<u64> {
-    let keys = if version == Version::V1 { ["total_rss", "total_shmem"] } else { ["anon", "shmem"] };
+    let keys = if version == Version::V1 { ["rss", "shmem"] } else { ["anon", "shmem"] };
     Some(file::counters(folder, "memory.stat", keys)?.iter().sum())
 }
 

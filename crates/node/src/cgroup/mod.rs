@@ -37,6 +37,11 @@ enum Controller {
 }
 
 impl Controller {
+    /// The others are part of every version 2 cgroup.
+    fn is_optional(self) -> bool {
+        matches!(self, Controller::Memory | Controller::Cpuset)
+    }
+
     fn name(self) -> &'static str {
         match self {
             Controller::Freezer => "freezer",
@@ -53,7 +58,8 @@ pub struct Limits {
     pub memory: Option<MemoryLimit>,
     /// By the kernel's numbers.
     pub cpus: Option<Vec<u32>>,
-    pub denied_devices: Vec<Device>,
+    /// Empty, rather than absent, for a group below which devices may yet be denied.
+    pub denied_devices: Option<Vec<Device>>,
 }
 
 /// One group of processes: a folder for each controller, which in version 2 is the same for all.
@@ -68,7 +74,7 @@ impl Cgroup {
     pub fn child(&self, name: &str, limits: &Limits) -> Cgroup {
         let needed = self.folders.iter().filter(|(controller, _)| match controller {
             Controller::Cpuset => limits.cpus.is_some(),
-            Controller::Devices => !limits.denied_devices.is_empty(),
+            Controller::Devices => limits.denied_devices.is_some(),
             Controller::Freezer | Controller::CpuTime | Controller::Memory => true,
         });
         let folders = needed.map(|(controller, folder)| (*controller, folder.join(name))).collect();
@@ -83,10 +89,33 @@ impl Cgroup {
         if let Some(cpus) = &limits.cpus {
             cpuset::limit(self.require(Controller::Cpuset)?, cpus)?;
         }
-        if !limits.denied_devices.is_empty() {
-            devices::deny(self.version, self.require(Controller::Devices)?, &limits.denied_devices)?;
+        if let Some(denied) = limits.denied_devices.as_ref().filter(|denied| !denied.is_empty()) {
+            devices::deny(self.version, self.require(Controller::Devices)?, denied)?;
         }
         Ok(())
+    }
+
+    /// Lets the groups below have limits of their own. After this, processes can only join a `leaf`.
+    pub fn divide(&self) -> Result<()> {
+        let mut divisible =
+            self.folders.iter().filter(|(controller, _)| self.version == Version::V2 && controller.is_optional());
+        divisible.try_for_each(|(controller, folder)| delegation::enable(folder, *controller))
+    }
+
+    /// Where in a divided group processes can go that have no further limits. Version 1 allows the group itself.
+    pub fn leaf(&self, name: &str) -> Result<Cgroup> {
+        if self.version == Version::V1 {
+            return Ok(self.clone());
+        }
+        let leaf = self.child(name, &Limits::default());
+        leaf.create(&Limits::default()).map(|()| leaf)
+    }
+
+    /// A group that only hides more devices. It is joined after this one.
+    pub fn deny_below(&self, name: &str, denied: &[Device]) -> Result<Cgroup> {
+        let folders = vec![(Controller::Devices, self.require(Controller::Devices)?.join(name))];
+        let below = Cgroup { version: self.version, folders };
+        below.create(&Limits { denied_devices: Some(denied.into()), ..Limits::default() }).map(|()| below)
     }
 
     /// Moves the calling process, which must have a single thread, into the group.

@@ -57,7 +57,7 @@ impl Tree {
     }
 
     pub fn check_devices(&self) -> Result<()> {
-        let denied_devices = Device::at(Path::new("/dev/null")).into_iter().collect();
+        let denied_devices = Device::at(Path::new("/dev/null")).map(|device| vec![device]);
         self.try_out(Controller::Devices, &Limits { denied_devices, ..Limits::default() })
     }
 
@@ -94,8 +94,7 @@ fn plant_v1(mounts: &Mounts, name: &str, controller: Controller) -> Result<PathB
 fn plant_v2(base: &Path, name: &str, controller: Controller) -> Result<PathBuf> {
     let folder = base.join(name);
     file::make_folder(&folder)?;
-    // The others are part of every version 2 cgroup.
-    if matches!(controller, Controller::Memory | Controller::Cpuset) {
+    if controller.is_optional() {
         delegation::hand_down(base, &folder, controller)?;
     }
     Ok(folder)
@@ -109,7 +108,7 @@ mod tests {
 
     /// Which of `/dev/null`, `/dev/zero` and `/dev/full` a member of a group that is denied the last two can open.
     fn openable(version: Version, own: Option<PathBuf>) -> Option<String> {
-        let denied_devices = ["/dev/full", "/dev/zero"].iter().flat_map(|path| Device::at(Path::new(path))).collect();
+        let denied_devices = ["/dev/full", "/dev/zero"].iter().map(|path| Device::at(Path::new(path))).collect();
         let limits = Limits { denied_devices, ..Limits::default() };
         let own = Cgroup { version, folders: vec![(Controller::Devices, own?)] };
         let group = own.child(&format!("sluice-test-{}", std::process::id()), &limits);

@@ -1,24 +1,27 @@
 //! What a node does about each order and each ended run. No I/O happens here.
 
-use bstr::BString;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::keeper::StepOrder;
+use crate::plan::Batch;
 use crate::supervisor::Instruction;
 use sluice_model::{
-    Epoch, Job, NodeFacts, NodeTask, Order, Report, RunId, ScriptEnd, ScriptResult, Termination, Timestamp, Usage,
+    Epoch, Job, NodeFacts, NodeTask, Order, Report, RunId, ScriptEnd, ScriptResult, Step, StepId, StepRef, Termination,
+    Timestamp,
 };
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Action {
     Start {
         job: Arc<Job>,
-        script: BString,
-        environment: BString,
+        batch: Option<Batch>,
     },
+    OpenStep(Arc<Step>),
     Instruct(RunId, Instruction),
     /// Remove it from the spool folder.
     Discard(RunId),
+    DiscardStep(StepRef),
     Report(Report),
     /// The order came from a controller that has been replaced: leave it, and look for its successor.
     Refuse {
@@ -33,12 +36,18 @@ pub struct Ledger {
     epoch: Epoch,
     /// Each run from its launch until it is forgotten, with its end once it has one.
     runs: BTreeMap<RunId, Option<ScriptEnd>>,
+    /// Likewise. One without an end belongs to a run without one.
+    steps: BTreeMap<StepRef, Option<ScriptEnd>>,
 }
 
 impl Ledger {
-    /// Starts from the runs that an earlier daemon left.
-    pub fn adopting(runs: impl IntoIterator<Item = RunId>) -> Ledger {
-        Ledger { runs: runs.into_iter().map(|run| (run, None)).collect(), ..Ledger::default() }
+    /// Starts from what an earlier daemon left.
+    pub fn adopting(runs: impl IntoIterator<Item = RunId>, steps: impl IntoIterator<Item = StepRef>) -> Ledger {
+        Ledger {
+            runs: runs.into_iter().map(|run| (run, None)).collect(),
+            steps: steps.into_iter().map(|step| (step, None)).collect(),
+            ..Ledger::default()
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -47,14 +56,35 @@ impl Ledger {
 
     /// The first reports on a new connection.
     pub fn greeting(&self, node: String, facts: NodeFacts) -> Vec<Report> {
-        let hello = Report::Hello { node, facts, runs: self.runs.keys().copied().collect(), steps: Vec::new() };
-        let ends = self.runs.iter().filter_map(|(&run, end)| Some(Report::Ended { run, end: end.clone()? }));
-        [hello].into_iter().chain(ends).collect()
+        let hello = Report::Hello {
+            node,
+            facts,
+            runs: self.runs.keys().copied().collect(),
+            steps: self.steps.keys().copied().collect(),
+        };
+        let steps = self.steps.iter().filter_map(|(&step, end)| Some(Report::StepEnded { step, end: end.clone()? }));
+        let runs = self.runs.iter().filter_map(|(&run, end)| Some(Report::Ended { run, end: end.clone()? }));
+        [hello].into_iter().chain(steps).chain(runs).collect()
     }
 
-    pub fn ended(&mut self, run: RunId, end: ScriptEnd) -> Action {
+    pub fn open_steps(&self, run: RunId) -> Vec<StepRef> {
+        let steps =
+            self.steps.range(StepRef { run, step: StepId::Interactive }..).take_while(|(step, _)| step.run == run);
+        steps.filter(|(_, end)| end.is_none()).map(|(&step, _)| step).collect()
+    }
+
+    /// Steps that have no end by now will never get one.
+    pub fn ended(&mut self, run: RunId, end: ScriptEnd) -> Vec<Action> {
+        let mut actions: Vec<_> =
+            self.open_steps(run).into_iter().map(|step| self.step_ended(step, lost(end.at))).collect();
         self.runs.insert(run, Some(end.clone()));
-        Action::Report(Report::Ended { run, end })
+        actions.push(Action::Report(Report::Ended { run, end }));
+        actions
+    }
+
+    pub fn step_ended(&mut self, step: StepRef, end: ScriptEnd) -> Action {
+        self.steps.insert(step, Some(end.clone()));
+        Action::Report(Report::StepEnded { step, end })
     }
 
     pub fn obey(&mut self, order: Order, now: Timestamp) -> Vec<Action> {
@@ -63,38 +93,41 @@ impl Ledger {
         }
         self.epoch = order.epoch;
         match order.task {
-            NodeTask::Launch { job, script, environment } => self.launch(job, script, environment, now),
-            NodeTask::Terminate { run, cause } => vec![self.terminate(run, cause, now)],
+            NodeTask::Launch { job, script, environment } => self.launch(job, Some(Batch { script, environment }), now),
+            NodeTask::Join(job) => self.launch(job, None, now),
+            NodeTask::Terminate { run, cause } => self.terminate(run, cause, now),
             NodeTask::Signal { run, signal, scope } => self.instruct(run, Instruction::Signal(signal, scope)),
             NodeTask::Suspend(run) => self.instruct(run, Instruction::Suspend),
             NodeTask::Resume(run) => self.instruct(run, Instruction::Resume),
             NodeTask::Notify { run, message } => self.instruct(run, Instruction::Notify(message)),
-            // Nothing may go on running that the controller no longer counts.
-            NodeTask::Forget(run) if self.is_running(run) => vec![self.terminate(run, Termination::Orphaned, now)],
-            NodeTask::Forget(run) => self.runs.remove(&run).map(|_| Action::Discard(run)).into_iter().collect(),
-            NodeTask::OpenStep(step) => vec![Action::Report(Report::StepEnded { step: step.id, end: lost(now) })],
-            NodeTask::Join(_)
-            | NodeTask::SignalStep { .. }
-            | NodeTask::TerminateStep { .. }
-            | NodeTask::ForgetStep(_) => Vec::new(),
+            NodeTask::Forget(run) => self.forget(run, now),
+            NodeTask::OpenStep(step) => self.open_step(step, now).into_iter().collect(),
+            NodeTask::SignalStep { step, signal } => {
+                self.instruct(step.run, Instruction::Step(step.step, StepOrder::Signal(signal)))
+            }
+            NodeTask::TerminateStep { step, cause } => vec![self.terminate_step(step, cause, now)],
+            NodeTask::ForgetStep(step) if self.steps.get(&step) == Some(&None) => {
+                vec![self.terminate_step(step, Termination::Orphaned, now)]
+            }
+            NodeTask::ForgetStep(step) => {
+                self.steps.remove(&step).map(|_| Action::DiscardStep(step)).into_iter().collect()
+            }
             NodeTask::Reconfigure => vec![Action::Reconfigure],
             NodeTask::Shutdown => vec![Action::Shutdown],
         }
     }
 
-    fn launch(&mut self, job: Arc<Job>, script: BString, environment: BString, now: Timestamp) -> Vec<Action> {
+    fn launch(&mut self, job: Arc<Job>, batch: Option<Batch>, now: Timestamp) -> Vec<Action> {
         let run = job.run();
         match self.runs.range(run..).next().filter(|(known, _)| known.job == run.job) {
-            Some((&known, end)) if known == run => {
-                end.clone().map(|end| Action::Report(Report::Ended { run, end })).into_iter().collect()
-            }
+            Some((&known, end)) if known == run => end.clone().map_or(Vec::new(), |end| self.ended(run, end)),
             // A later attempt has overtaken it.
-            Some(_) => vec![self.ended(run, lost(now))],
+            Some(_) => self.ended(run, lost(now)),
             None => {
                 let earlier = self.runs.range(..run).rev().take_while(|(known, _)| known.job == run.job);
                 let stop = Instruction::Terminate(Termination::Requeued);
                 let mut actions: Vec<_> = earlier.flat_map(|(&known, _)| self.instruct(known, stop.clone())).collect();
-                actions.push(Action::Start { job, script, environment });
+                actions.push(Action::Start { job, batch });
                 self.runs.insert(run, None);
                 actions
             }
@@ -102,11 +135,39 @@ impl Ledger {
     }
 
     /// A run that never arrived is remembered as lost, so that a late launch cannot start it.
-    fn terminate(&mut self, run: RunId, cause: Termination, now: Timestamp) -> Action {
-        match self.runs.get(&run) {
-            Some(None) => Action::Instruct(run, Instruction::Terminate(cause)),
-            Some(Some(end)) => Action::Report(Report::Ended { run, end: end.clone() }),
-            None => self.ended(run, lost(now)),
+    fn terminate(&mut self, run: RunId, cause: Termination, now: Timestamp) -> Vec<Action> {
+        match self.runs.get(&run).cloned().unwrap_or(Some(lost(now))) {
+            None => vec![Action::Instruct(run, Instruction::Terminate(cause))],
+            Some(end) => self.ended(run, end),
+        }
+    }
+
+    fn forget(&mut self, run: RunId, now: Timestamp) -> Vec<Action> {
+        // Nothing may go on running that the controller no longer counts.
+        if self.is_running(run) {
+            return self.terminate(run, Termination::Orphaned, now);
+        }
+        self.steps.retain(|step, _| step.run != run);
+        self.runs.remove(&run).map(|_| Action::Discard(run)).into_iter().collect()
+    }
+
+    fn open_step(&mut self, step: Arc<Step>, now: Timestamp) -> Option<Action> {
+        match self.steps.get(&step.id).cloned() {
+            Some(known) => known.map(|end| self.step_ended(step.id, end)),
+            None if self.is_running(step.id.run) => {
+                self.steps.insert(step.id, None);
+                Some(Action::OpenStep(step))
+            }
+            None => Some(self.step_ended(step.id, lost(now))),
+        }
+    }
+
+    /// As in Slurm, only a step whose time is up gets a warning.
+    fn terminate_step(&mut self, step: StepRef, cause: Termination, now: Timestamp) -> Action {
+        let order = if cause == Termination::TimeLimit { StepOrder::Terminate(cause) } else { StepOrder::Kill(cause) };
+        match self.steps.get(&step).cloned().unwrap_or(Some(lost(now))) {
+            None => Action::Instruct(step.run, Instruction::Step(step.step, order)),
+            Some(end) => self.step_ended(step, end),
         }
     }
 
@@ -120,7 +181,7 @@ impl Ledger {
 }
 
 fn lost(at: Timestamp) -> ScriptEnd {
-    ScriptEnd { at, result: ScriptResult::Lost, oom_kills: 0, usage: Usage::default(), epilog_failed: false }
+    ScriptEnd::bare(at, ScriptResult::Lost)
 }
 
 #[cfg(test)]
@@ -168,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_launch_that_comes_after_its_cancellation_or_its_successor_is_lost() {
-        let mut ledger = Ledger::adopting([run(2, 1)]);
+        let mut ledger = Ledger::adopting([run(2, 1)], []);
         assert_eq!(obey(&mut ledger, cancel(run(1, 0))), reported(run(1, 0), lost(NOW)));
         assert_eq!(obey(&mut ledger, launch(run(1, 0))), reported(run(1, 0), lost(NOW)));
         assert_eq!(obey(&mut ledger, launch(run(2, 0))), reported(run(2, 0), lost(NOW)));
@@ -176,7 +237,7 @@ mod tests {
 
     #[test]
     fn a_new_attempt_ends_the_one_before_and_no_other_job() {
-        let mut ledger = Ledger::adopting([run(1, 0), run(2, 0), run(3, 0)]);
+        let mut ledger = Ledger::adopting([run(1, 0), run(2, 0), run(3, 0)], []);
         let actions = obey(&mut ledger, launch(run(2, 1)));
         assert_eq!(actions[0], Action::Instruct(run(2, 0), Instruction::Terminate(Termination::Requeued)));
         assert!(matches!(actions[1..], [Action::Start { .. }]));
@@ -193,7 +254,7 @@ mod tests {
 
     #[test]
     fn an_end_is_repeated_on_every_connection_until_it_is_forgotten() {
-        let mut ledger = Ledger::adopting([run(1, 0), run(2, 0)]);
+        let mut ledger = Ledger::adopting([run(1, 0), run(2, 0)], []);
         ledger.ended(run(2, 0), success());
         let hello = |runs| Report::Hello { node: "n1".into(), facts: NodeFacts::default(), runs, steps: Vec::new() };
         let greeting = |ledger: &Ledger| ledger.greeting("n1".into(), NodeFacts::default());
@@ -203,6 +264,22 @@ mod tests {
         );
         assert_eq!(obey(&mut ledger, NodeTask::Forget(run(2, 0))), [Action::Discard(run(2, 0))]);
         assert_eq!(greeting(&ledger), [hello(vec![run(1, 0)])]);
+    }
+
+    #[test]
+    fn a_step_opens_once_and_ends_before_its_run() {
+        let mut ledger = Ledger::adopting([run(1, 0)], []);
+        let [step, stray] = [1, 2].map(|job| StepRef { run: run(job, 0), step: StepId::Numbered(0) });
+        let open = |id| NodeTask::OpenStep(Step { id, ..Step::default() }.into());
+        let is_lost = |step| Action::Report(Report::StepEnded { step, end: lost(NOW) });
+        assert!(matches!(obey(&mut ledger, open(step))[..], [Action::OpenStep(_)]));
+        assert_eq!(obey(&mut ledger, open(step)), []);
+        assert_eq!(obey(&mut ledger, open(stray)), [is_lost(stray)]);
+        let kill = Instruction::Step(step.step, StepOrder::Kill(Termination::Orphaned));
+        assert_eq!(obey(&mut ledger, NodeTask::ForgetStep(step)), [Action::Instruct(step.run, kill)]);
+        let [run_ended] = reported(step.run, success());
+        assert_eq!(ledger.ended(step.run, success()), [is_lost(step), run_ended]);
+        assert_eq!(obey(&mut ledger, NodeTask::ForgetStep(step)), [Action::DiscardStep(step)]);
     }
 
     proptest! {
@@ -218,7 +295,7 @@ mod tests {
                     0 => obey(&mut ledger, launch(run)),
                     1 => obey(&mut ledger, cancel(run)),
                     2 => obey(&mut ledger, NodeTask::Forget(run)),
-                    _ => alive.take(&run).map(|run| ledger.ended(run, success())).into_iter().collect(),
+                    _ => alive.take(&run).map_or(Vec::new(), |run| ledger.ended(run, success())),
                 };
                 for action in actions {
                     match action {

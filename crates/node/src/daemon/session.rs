@@ -8,12 +8,15 @@ use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::time::{Interval, MissedTickBehavior};
 
 use super::ledger::{Action, Ledger};
+use super::service::Reception;
 use super::supervisors::Supervisors;
 use crate::host;
+use crate::plan::StepPlan;
 use crate::site::{self, Site};
-use crate::spool::Spool;
+use crate::spool::{self, Spool};
+use crate::supervisor::{Instruction, fault};
 use sluice_model::config::Config;
-use sluice_model::{NodeConfig, Order, Report, ScriptResult, Seconds, Timestamp};
+use sluice_model::{NodeConfig, Order, Report, RunId, ScriptEnd, ScriptResult, Seconds, Step, Timestamp};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -41,7 +44,12 @@ impl Node {
         let mut supervisors = Supervisors::new(spool, &site.boot_id);
         let runs = supervisors.adopt()?;
         log::info!("node {} is starting, with {} jobs to take over", site.node.name, runs.len());
-        Ok(Node { site: site.into(), ledger: Ledger::adopting(runs), supervisors, started: host::now(), reload })
+        let steps: Vec<_> = runs.iter().flat_map(|&run| supervisors.spool.steps(run)).collect();
+        Ok(Node { site: site.into(), ledger: Ledger::adopting(runs, steps), supervisors, started: host::now(), reload })
+    }
+
+    pub fn reception(&self) -> Reception {
+        Reception { spool: self.supervisors.spool.clone() }
     }
 
     /// Returns when the controller orders a shutdown.
@@ -85,26 +93,17 @@ impl Node {
                     Some(order) => self.ledger.obey(order, host::now()),
                     None => return Parting::Reconnect,
                 },
-                (run, end) = self.supervisors.next_end() => {
-                    if let ScriptResult::NotStarted(why) | ScriptResult::NodeFault(why) = &end.result {
-                        log::warn!("job {} did not start: {}", run.job, why.escape_debug());
-                    }
-                    vec![self.ledger.ended(run, end)]
-                }
+                (run, end) = self.supervisors.next_news() => self.take_news(run, end),
                 _ = heartbeat.tick() => vec![Action::Report(Report::Heartbeat(host::vitals()))],
             };
             for action in actions {
                 match action {
-                    Action::Start { job, script, environment } => {
-                        self.supervisors.start(self.site.clone(), job, script, environment)
-                    }
+                    Action::Start { job, batch } => self.supervisors.start(self.site.clone(), job, batch),
+                    Action::OpenStep(step) => outbox.extend(self.open_step(step)),
                     Action::Instruct(run, instruction) => self.supervisors.instruct(run, instruction),
                     Action::Report(report) => outbox.push(report),
-                    Action::Discard(run) => {
-                        if let Err(error) = self.supervisors.spool.remove(run) {
-                            log::warn!("cannot remove {}: {error}", self.supervisors.spool.folder_of(run).display());
-                        }
-                    }
+                    Action::Discard(run) => discard(&self.supervisors.spool.folder_of(run)),
+                    Action::DiscardStep(step) => discard(&self.supervisors.spool.step_folder(step)),
                     Action::Reconfigure => {
                         if let Err(error) = self.reconfigure() {
                             log::error!("keeping the old configuration: {error:#}");
@@ -121,6 +120,28 @@ impl Node {
                 }
             }
         }
+    }
+
+    fn take_news(&mut self, run: RunId, end: Option<ScriptEnd>) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for step in self.ledger.open_steps(run) {
+            let end = spool::read(&self.supervisors.spool.step_folder(step).join(spool::END));
+            actions.extend(end.inspect(|end| log_failure(&step, end)).map(|end| self.ledger.step_ended(step, end)));
+        }
+        actions.extend(
+            end.inspect(|end| log_failure(&run.job, end)).into_iter().flat_map(|end| self.ledger.ended(run, end)),
+        );
+        actions
+    }
+
+    /// Returns the report of its failure, if it fails.
+    fn open_step(&mut self, step: Arc<Step>) -> Option<Report> {
+        let id = step.id;
+        let opened = StepPlan::new(&self.site, step)
+            .map(|plan| self.supervisors.instruct(id.run, Instruction::OpenStep(plan.into())));
+        let end = fault(opened.err()?);
+        self.ledger.step_ended(id, end.clone());
+        Some(Report::StepEnded { step: id, end })
     }
 
     fn greet(&self) -> (Vec<Report>, Interval) {
@@ -142,6 +163,18 @@ impl Node {
             self.site = site.into();
         }
         Ok(())
+    }
+}
+
+fn discard(folder: &std::path::Path) {
+    if let Err(error) = spool::remove_folder(folder) {
+        log::warn!("cannot remove {}: {error}", folder.display());
+    }
+}
+
+fn log_failure(what: &dyn std::fmt::Display, end: &ScriptEnd) {
+    if let ScriptResult::NotStarted(why) | ScriptResult::NodeFault(why) = &end.result {
+        log::warn!("job {what} did not start: {}", why.escape_debug());
     }
 }
 

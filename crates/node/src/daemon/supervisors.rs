@@ -1,7 +1,6 @@
 //! The daemon's side of its supervisors: starting them, adopting them, and learning of their ends.
 
 use anyhow::{Context, Result};
-use bstr::BString;
 use rustix::fs::{MemfdFlags, memfd_create};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -16,10 +15,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{JoinSet, spawn_blocking};
 
-use crate::plan::Plan;
+use crate::plan::{Batch, Plan};
 use crate::site::Site;
 use crate::spool::{self, Spool};
-use crate::supervisor::{Instruction, SUPERVISOR_NAME, Trace, end_without_usage};
+use crate::supervisor::{Instruction, SUPERVISOR_NAME, Trace, end_without_usage, fault};
 use sluice_model::{Job, RunId, ScriptEnd, ScriptResult};
 
 const CLEAN_UP_INTERVAL: Duration = Duration::from_millis(100);
@@ -30,6 +29,8 @@ pub struct Supervisors {
     mailboxes: BTreeMap<RunId, UnboundedSender<Instruction>>,
     /// A task for each run that has not ended. Dropping them leaves the supervisors running.
     followers: JoinSet<(RunId, ScriptEnd)>,
+    /// The runs of which a step has ended.
+    step_news: (UnboundedSender<RunId>, UnboundedReceiver<RunId>),
 }
 
 struct Contact {
@@ -46,6 +47,7 @@ impl Supervisors {
             boot_id: boot_id.into(),
             mailboxes: BTreeMap::new(),
             followers: JoinSet::new(),
+            step_news: unbounded_channel(),
         }
     }
 
@@ -69,9 +71,9 @@ impl Supervisors {
         Ok(self.mailboxes.keys().copied().collect())
     }
 
-    pub fn start(&mut self, site: Arc<Site>, job: Arc<Job>, script: BString, environment: BString) {
+    pub fn start(&mut self, site: Arc<Site>, job: Arc<Job>, batch: Option<Batch>) {
         let (run, spool) = (job.run(), self.spool.clone());
-        let start = move || spawn(&spool, run, &Plan::new(&site, &job, script, &environment)?);
+        let start = move || spawn(&spool, run, &Plan::new(&site, job, batch, &spool.folder_of(run))?);
         self.follow(run, async { spawn_blocking(start).await? });
     }
 
@@ -80,24 +82,30 @@ impl Supervisors {
         self.mailboxes.get(&run).map(|mailbox| mailbox.send(instruction));
     }
 
-    pub async fn next_end(&mut self) -> (RunId, ScriptEnd) {
-        let Some(followed) = self.followers.join_next().await else { return std::future::pending().await };
-        let (run, end) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-        self.mailboxes.remove(&run);
-        (run, end)
+    /// A run of which steps may have ended, with its own end if it has come to that.
+    pub async fn next_news(&mut self) -> (RunId, Option<ScriptEnd>) {
+        tokio::select! {
+            Some(run) = self.step_news.1.recv() => (run, None),
+            Some(followed) = self.followers.join_next() => {
+                let (run, end) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                self.mailboxes.remove(&run);
+                (run, Some(end))
+            }
+        }
     }
 
     fn follow(&mut self, run: RunId, contact: impl Future<Output = Result<Contact>> + Send + 'static) {
         let (mailbox, instructions) = unbounded_channel();
         self.mailboxes.insert(run, mailbox);
         let (folder, boot_id) = (self.spool.folder_of(run), self.boot_id.clone());
+        let news = self.step_news.0.clone();
         self.followers.spawn(async move {
             let Contact { connection, child } = match contact.await {
                 Ok(contact) => contact,
-                Err(error) => return (run, end_without_usage(ScriptResult::NodeFault(format!("{error:#}")))),
+                Err(error) => return (run, fault(error)),
             };
             if let Some(connection) = connection
-                && let Err(error) = relay(connection, instructions).await
+                && let Err(error) = relay(connection, instructions, || _ = news.send(run)).await
             {
                 log::error!("cannot follow the supervisor of job {}: {error}", run.job);
             }
@@ -127,23 +135,29 @@ fn spawn(spool: &Spool, run: RunId, plan: &Plan) -> Result<Contact> {
     handed_over.rewind()?;
     // This very program, even if an upgrade has replaced its file.
     let mut command = Command::new("/proc/self/exe");
-    command.arg0(SUPERVISOR_NAME).arg(plan.job.to_string()).current_dir(folder);
+    command.arg0(SUPERVISOR_NAME).arg(plan.job.id.to_string()).current_dir(folder);
     command.stdin(handed_over).stdout(OwnedFd::from(listener)).stderr(Stdio::null());
     let child = command.spawn().context("cannot start a supervisor")?;
     Ok(Contact { connection: Some(connection), child: Some(child) })
 }
 
 /// Passes instructions on until the supervisor is gone.
-async fn relay(connection: UnixStream, mut instructions: UnboundedReceiver<Instruction>) -> std::io::Result<()> {
+async fn relay(
+    connection: UnixStream,
+    mut instructions: UnboundedReceiver<Instruction>,
+    step_ended: impl Fn(),
+) -> std::io::Result<()> {
     connection.set_nonblocking(true)?;
     let mut connection = tokio::net::UnixStream::from_std(connection)?;
     loop {
         tokio::select! {
-            // It never writes, so this is the connection closing.
-            _ = connection.read_u8() => return Ok(()),
+            news = connection.read_u8() => match news {
+                Ok(_) => step_ended(),
+                Err(_) => return Ok(()),
+            },
             Some(instruction) = instructions.recv() => {
                 // If this fails, the connection has closed.
-                let _ = connection.write_all(&spool::encode(&instruction)?).await;
+                let _ = connection.write_all(&spool::frame(&instruction)?).await;
             }
         }
     }

@@ -4,7 +4,7 @@ mod gpus;
 mod topology;
 
 pub use gpus::{Gpu, nvidia_gpus};
-pub use topology::Topology;
+pub use topology::{Place, Topology};
 
 use anyhow::{Context, Result};
 use std::path::Path;

@@ -11,6 +11,17 @@ use sluice_model::NodeConfig;
 pub struct Topology {
     /// Socket by socket. Never empty.
     cores: Vec<Core>,
+    /// By CPU. Empty where the kernel knows nothing of NUMA.
+    domains: BTreeMap<u32, u32>,
+}
+
+/// Where in the machine a CPU is. A domain is a NUMA node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Place {
+    pub cpu: u32,
+    pub core: u32,
+    pub socket: u32,
+    pub domain: u32,
 }
 
 struct Core {
@@ -22,7 +33,14 @@ struct Core {
 impl Topology {
     pub fn read() -> Result<Topology> {
         let allowed = sched_getaffinity(None).context("cannot find out which CPUs this process may use")?;
-        Ok(Topology::of((0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).map(|cpu| {
+        let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
+        let domain = |cpu| {
+            let mut entries = std::fs::read_dir(format!("/sys/devices/system/cpu/cpu{cpu}")).ok()?.flatten();
+            entries
+                .find_map(|entry| Some((cpu as u32, entry.file_name().to_str()?.strip_prefix("node")?.parse().ok()?)))
+        };
+        let domains = cpus.clone().filter_map(domain).collect();
+        let layout = Topology::of(cpus.map(|cpu| {
             let first_number = |name| {
                 let text = std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{name}")).ok()?;
                 text.trim().split([',', '-']).next()?.parse().ok()
@@ -30,7 +48,8 @@ impl Topology {
             // A core goes by its first thread, since `core_id` can repeat within a socket.
             let core = first_number("thread_siblings_list").unwrap_or(cpu as i64);
             (cpu as u32, first_number("physical_package_id").unwrap_or(0), core)
-        })))
+        }));
+        Ok(Topology { domains, ..layout })
     }
 
     /// From each CPU's number, socket and core.
@@ -39,11 +58,30 @@ impl Topology {
         for (cpu, socket, core) in cpus {
             cores.entry((socket, core)).or_default().push(cpu);
         }
-        Topology { cores: cores.into_iter().map(|((socket, _), threads)| Core { socket, threads }).collect() }
+        Topology {
+            cores: cores.into_iter().map(|((socket, _), threads)| Core { socket, threads }).collect(),
+            domains: BTreeMap::new(),
+        }
     }
 
     pub fn cpus(&self) -> Vec<u32> {
         self.cores.iter().flat_map(|core| &core.threads).copied().collect()
+    }
+
+    /// These CPUs, socket by socket and core by core.
+    pub fn places(&self, cpus: &[u32]) -> Vec<Place> {
+        let threads = self
+            .cores
+            .iter()
+            .zip(0..)
+            .flat_map(|(core, index)| core.threads.iter().map(move |&cpu| (cpu, index, core.socket as u32)));
+        let place = |(cpu, core, socket)| Place {
+            cpu,
+            core,
+            socket,
+            domain: self.domains.get(&cpu).copied().unwrap_or(socket),
+        };
+        threads.filter(|(cpu, ..)| cpus.contains(cpu)).map(place).collect()
     }
 
     pub fn cpu_count(&self) -> u32 {

@@ -37,7 +37,7 @@ pub fn parse(block: &[u8]) -> Environment {
     entries.filter(|(name, _)| !name.is_empty()).map(|(name, value)| (name.into(), value.into())).collect()
 }
 
-pub(super) fn set(environment: &mut Environment, name: &str, value: impl Display) {
+pub fn set(environment: &mut Environment, name: &str, value: impl Display) {
     environment.insert(name.into(), value.to_string().into());
 }
 
@@ -72,7 +72,7 @@ pub(super) fn of_job(config: &Config, job: &Job, node: &str) -> Environment {
 }
 
 /// Lays the job's variables over a user's.
-pub(super) fn combine(mut environment: Environment, of_job: &Environment) -> Environment {
+pub fn combine(mut environment: Environment, of_job: &Environment) -> Environment {
     for (name, value) in variables::LAUNCHER_DEFAULTS.into_iter().chain(DEFAULTS) {
         environment.entry(name.into()).or_insert_with(|| value.into());
     }

@@ -2,6 +2,7 @@
 
 use bstr::{BString, ByteSlice};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -10,6 +11,7 @@ use std::path::Path;
 use super::environment::{Environment, set, unset};
 use crate::cgroup::Device;
 use crate::host::Gpu;
+use crate::site::Site;
 use sluice_model::{GPU, GresFlag, NodeConfig, NodeShare};
 
 const VENDOR_VARIABLES: [(GresFlag, &str); 4] = [
@@ -50,38 +52,84 @@ pub(super) fn denied(node: &NodeConfig, share: &NodeShare) -> Vec<Device> {
     others.into_iter().filter(|device| !ours.contains(device)).unique().collect()
 }
 
-/// The GPUs that a job's programs will find, and so count from 0.
-pub(super) enum InSight<'a> {
-    Own,
-    /// With NVIDIA's list of them, if there is one.
-    All(&'a [Gpu]),
+/// The devices that a job or a step has on this node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holdings {
+    pub units: Vec<Unit>,
+    pub gpu_count: u64,
+    /// The others are hidden, so programs count these from 0.
+    pub confined: bool,
+    pub mixed_models: bool,
+    pub vendor_variables: Vec<String>,
 }
 
-pub(super) fn describe_gpus(environment: &mut Environment, node: &NodeConfig, share: &NodeShare, in_sight: InSight) {
-    unset(environment, "SLURM_JOB_GPUS");
-    unset(environment, "SLURM_GPUS_ON_NODE");
-    let count: u64 = share.gres.iter().filter(|grant| grant.name == GPU).map(|grant| grant.count).sum();
-    if count > 0 {
-        set(environment, "SLURM_GPUS_ON_NODE", count);
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unit {
+    pub name: String,
+    pub index: u32,
+    /// The driver's number for it.
+    pub number: u32,
+    pub devices: Vec<Device>,
+}
+
+impl Holdings {
+    pub fn of(site: &Site, share: &NodeShare) -> Holdings {
+        Holdings::on(&site.node, &site.gpus, share, site.config.cgroup.constrain_devices)
     }
-    let indices = granted(share, GPU);
-    if indices.is_empty() {
-        return vendor_variables(node).into_iter().for_each(|name| unset(environment, name));
-    }
-    set(environment, "SLURM_JOB_GPUS", indices.iter().join(","));
-    let visible = match in_sight {
-        InSight::Own => (0..indices.len()).join(","),
-        InSight::All(gpus) => {
-            // Left to itself, CUDA counts the fastest model first.
-            if !gpus.iter().map(|gpu| &gpu.kind).all_equal() {
-                set(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-            }
-            let files: BTreeMap<_, _> = numbered(node, GPU).into_iter().collect();
-            let by_driver = |index| gpus.iter().position(|gpu| files.get(index) == Some(&&gpu.file));
-            indices.iter().map(|index| by_driver(index).unwrap_or(*index as usize)).join(",")
+
+    fn on(node: &NodeConfig, gpus: &[Gpu], share: &NodeShare, confined: bool) -> Holdings {
+        let mut units = Vec::new();
+        for name in share.gres.iter().map(|grant| &grant.name).unique() {
+            let files: BTreeMap<_, _> = numbered(node, name).into_iter().collect();
+            units.extend(granted(share, name).into_iter().map(|index| {
+                let file = files.get(&index).copied();
+                let number = gpus.iter().position(|gpu| file == Some(&gpu.file)).map_or(index, |number| number as u32);
+                Unit {
+                    name: name.clone(),
+                    index,
+                    number,
+                    devices: file.into_iter().flat_map(paths).filter_map(Device::at).collect(),
+                }
+            }));
         }
-    };
-    vendor_variables(node).into_iter().for_each(|name| set(environment, name, &visible));
+        Holdings {
+            units,
+            gpu_count: share.gres.iter().filter(|grant| grant.name == GPU).map(|grant| grant.count).sum(),
+            confined,
+            mixed_models: !gpus.iter().map(|gpu| &gpu.kind).all_equal(),
+            vendor_variables: vendor_variables(node).into_iter().map(Into::into).collect(),
+        }
+    }
+
+    /// What has to be hidden from a task that gets only `own`.
+    pub fn devices_beyond(&self, own: &[&Unit]) -> Vec<Device> {
+        let hidden = |device: &&Device| self.confined && !own.iter().any(|unit| unit.devices.contains(device));
+        self.units.iter().flat_map(|unit| &unit.devices).filter(hidden).copied().unique().collect()
+    }
+
+    /// The numbers by which a program that gets only `own` knows them.
+    pub fn as_seen(&self, own: &[&Unit]) -> String {
+        if self.confined { (0..own.len()).join(",") } else { own.iter().map(|unit| unit.number).join(",") }
+    }
+
+    /// Tells a program of its GPUs. `listing` is the variable for their numbers on the node.
+    pub fn describe(&self, environment: &mut Environment, own: &[&Unit], listing: &str) {
+        let stale = self.vendor_variables.iter().map(String::as_str).chain([listing, "SLURM_GPUS_ON_NODE"]);
+        stale.for_each(|name| unset(environment, name));
+        if self.gpu_count > 0 {
+            set(environment, "SLURM_GPUS_ON_NODE", self.gpu_count);
+        }
+        let own = own.iter().copied().filter(|unit| unit.name == GPU).collect_vec();
+        if own.is_empty() {
+            return;
+        }
+        set(environment, listing, own.iter().map(|unit| unit.index).join(","));
+        self.vendor_variables.iter().for_each(|name| set(environment, name, self.as_seen(&own)));
+        // Left to itself, CUDA counts the fastest model first.
+        if self.mixed_models && !self.confined {
+            set(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+        }
+    }
 }
 
 /// Those that `gres.conf` names, or all if it names none.
@@ -116,9 +164,15 @@ mod tests {
         NodeShare { gres: vec![grant], ..NodeShare::default() }
     }
 
-    fn variables(flags: &[GresFlag], indices: &[u32], in_sight: InSight) -> String {
+    fn variables(flags: &[GresFlag], indices: &[u32], unconfined_among: Option<&[Gpu]>) -> String {
         let mut environment = Environment::from([("CUDA_VISIBLE_DEVICES".into(), "stale".into())]);
-        describe_gpus(&mut environment, &node(flags), &share(indices), in_sight);
+        let holdings = Holdings::on(
+            &node(flags),
+            unconfined_among.unwrap_or_default(),
+            &share(indices),
+            unconfined_among.is_none(),
+        );
+        holdings.describe(&mut environment, &holdings.units.iter().collect_vec(), "SLURM_JOB_GPUS");
         environment.iter().map(|(name, value)| format!("{name}={value}")).join(" ")
     }
 
@@ -132,7 +186,7 @@ mod tests {
     fn among_mixed_models_a_gpu_goes_by_the_drivers_number() {
         let gpus = [("t4", "/dev/other"), ("a100", "/dev/null")]
             .map(|(kind, file)| Gpu { kind: kind.into(), file: file.into() });
-        let found = variables(&[GresFlag::NvidiaEnv], &[0], InSight::All(&gpus));
+        let found = variables(&[GresFlag::NvidiaEnv], &[0], Some(&gpus));
         assert_eq!(found, "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=1 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=0");
     }
 
@@ -140,14 +194,11 @@ mod tests {
     fn gpus_are_renumbered_only_where_the_others_are_hidden() {
         let nvidia = [GresFlag::NvidiaEnv];
         assert_eq!(
-            variables(&nvidia, &[2, 1], InSight::Own),
+            variables(&nvidia, &[2, 1], None),
             "CUDA_VISIBLE_DEVICES=0,1 SLURM_GPUS_ON_NODE=2 SLURM_JOB_GPUS=1,2"
         );
-        assert_eq!(
-            variables(&nvidia, &[2], InSight::All(&[])),
-            "CUDA_VISIBLE_DEVICES=2 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=2"
-        );
-        assert_eq!(variables(&[], &[], InSight::Own), "");
-        assert_eq!(variables(&[GresFlag::NoGpuEnv], &[], InSight::Own), "CUDA_VISIBLE_DEVICES=stale");
+        assert_eq!(variables(&nvidia, &[2], Some(&[])), "CUDA_VISIBLE_DEVICES=2 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=2");
+        assert_eq!(variables(&[], &[], None), "");
+        assert_eq!(variables(&[GresFlag::NoGpuEnv], &[], None), "CUDA_VISIBLE_DEVICES=stale");
     }
 }

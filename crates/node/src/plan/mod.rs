@@ -1,33 +1,55 @@
 //! Everything that a supervisor needs in order to run a job, worked out by the daemon.
 
-mod environment;
+pub mod environment;
 pub mod gres;
+mod step;
 
 pub use environment::{Environment, parse as parse_environment};
+pub use step::StepPlan;
 
 use anyhow::{Context, Result};
 use bstr::BString;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::cgroup::{Cgroup, Limits, MemoryLimit};
 use crate::site::Site;
 use crate::spool;
-use gres::InSight;
-use sluice_model::config::LaunchPolicy;
+use gres::Holdings;
 use sluice_model::text::pattern::{self, Expansion, Stream};
-use sluice_model::{Gid, Job, JobId, LaunchRequest, Mib, NodeShare, ProcessLimit, Seconds, Uid};
+use sluice_model::{Gid, Job, Mib, NodeShare, ProcessLimit, Seconds, Uid};
+
+/// What a job's first node is sent besides the job.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Batch {
+    pub script: BString,
+    pub environment: BString,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
-    pub job: JobId,
+    pub job: Arc<Job>,
     pub node: String,
+    /// The host's short name.
+    pub host: String,
     pub boot_id: String,
     pub kill_wait: Seconds,
-    /// SIGTERM goes to all of the job's processes, not only to its script.
+    /// A signal for the script or a task goes to its children too.
     pub signal_children: bool,
     pub user: User,
     pub bounds: Bounds,
-    pub script: BString,
+    /// What the script and every task are told alike.
+    pub variables: Environment,
+    pub script: Option<Script>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Script {
+    pub text: BString,
     pub task: Task,
 }
 
@@ -50,96 +72,119 @@ pub struct Bounds {
 /// How one of the user's programs is started.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Task {
-    pub arguments: Vec<BString>,
+    /// The program and its arguments. Never empty.
+    pub command: Vec<BString>,
     pub environment: Environment,
     /// Lay `environment` over that of a login shell.
     pub login: bool,
     pub work_dir: BString,
-    pub stdin: BString,
-    pub stdout: BString,
-    pub stderr: BString,
+    /// The paths of those streams that are files.
+    pub stdin: Option<BString>,
+    pub stdout: Option<BString>,
+    pub stderr: Option<BString>,
     pub append: bool,
     pub umask: u32,
     pub limits: Vec<ProcessLimit>,
 }
 
 impl Plan {
-    pub fn new(site: &Site, job: &Job, script: BString, submitted_environment: &[u8]) -> Result<Plan> {
+    /// `folder` is the run's, in the spool.
+    pub fn new(site: &Site, job: Arc<Job>, batch: Option<Batch>, folder: &Path) -> Result<Plan> {
         let Site { config, node, .. } = site;
         let allocation = job.allocation.as_ref().context("the job has no allocation")?;
         let share = allocation.nodes.iter().find(|share| share.node == node.name);
         let share = share.with_context(|| format!("the job has no share of {}", node.name))?;
-        let launch = &job.request.launch;
-        let host = node.host_name.split('.').next().unwrap_or_default();
-        let path = |stream| pattern::path(job, stream, Expansion::OnHost(host));
-        let of_job = environment::of_job(config, job, &node.name);
-        let mut environment =
-            environment::of_script(environment::parse(submitted_environment), &of_job, job, &node.name);
-        let in_sight = if config.cgroup.constrain_devices { InSight::Own } else { InSight::All(&site.gpus) };
-        gres::describe_gpus(&mut environment, node, share, in_sight);
-        Ok(Plan {
-            job: job.id,
+        let mut plan = Plan {
+            job: job.clone(),
             node: node.name.clone(),
+            host: node.host_name.split('.').next().unwrap_or_default().into(),
             boot_id: site.boot_id.clone(),
             kill_wait: config.launch.kill_wait,
             signal_children: config.cgroup.signal_children,
             user: User { uid: job.owner.uid, gid: job.owner.gid, name: job.owner.user.clone() },
-            bounds: bounds(site, job, share),
-            script,
-            task: Task {
-                arguments: launch.arguments.clone(),
-                environment,
-                login: launch.login_environment,
-                work_dir: launch.work_dir.clone(),
-                stdin: path(Stream::Input),
-                stdout: path(Stream::Output),
-                stderr: path(Stream::Error),
-                append: launch.append.unwrap_or(config.launch.append_output),
-                umask: launch.umask,
-                limits: process_limits(launch, &config.launch, share.memory),
-            },
-        })
+            bounds: bounds(site, &job, share),
+            variables: environment::of_job(config, &job, &node.name),
+            script: None,
+        };
+        plan.script = batch.map(|batch| plan.script(site, share, batch, folder));
+        Ok(plan)
+    }
+
+    fn script(&self, site: &Site, share: &NodeShare, batch: Batch, folder: &Path) -> Script {
+        let (launch, policy) = (&self.job.request.launch, &site.config.launch);
+        let path = |stream| Some(pattern::path(&self.job, stream, Expansion::OnHost(&self.host)));
+        let mut environment =
+            environment::of_script(environment::parse(&batch.environment), &self.variables, &self.job, &self.node);
+        let holdings = Holdings::of(site, share);
+        holdings.describe(&mut environment, &holdings.units.iter().collect_vec(), "SLURM_JOB_GPUS");
+        let program = folder.join(spool::SCRIPT).into_os_string().into_vec().into();
+        let task = Task {
+            command: [program].into_iter().chain(launch.arguments.iter().cloned()).collect(),
+            environment,
+            login: launch.login_environment,
+            work_dir: launch.work_dir.clone(),
+            stdin: path(Stream::Input),
+            stdout: path(Stream::Output),
+            stderr: path(Stream::Error),
+            append: launch.append.unwrap_or(policy.append_output),
+            umask: launch.umask,
+            limits: process_limits(&launch.limits, [&launch.propagate, &policy.propagate_limits], share.memory),
+        };
+        Script { text: batch.script, task }
+    }
+
+    /// When what gets SIGTERM now is to be killed.
+    pub fn end_of_grace(&self) -> Instant {
+        Instant::now() + Duration::from_secs(self.kill_wait.min(Seconds::YEAR).0)
+    }
+}
+
+fn cpus(site: &Site, share: &NodeShare) -> Option<Vec<u32>> {
+    Some(site.topology.kernel_numbers(&site.node, &share.cpu_ids)).filter(|cpus| !cpus.is_empty())
+}
+
+fn limits(site: &Site, share: &NodeShare) -> Limits {
+    let Site { config, node, .. } = site;
+    let has_devices = node.gres.iter().any(|gres| !gres.files.is_empty());
+    Limits {
+        memory: MemoryLimit::of(share.memory, node.memory - node.reserved_memory, &config.cgroup),
+        cpus: cpus(site, share).filter(|_| config.cgroup.constrain_cores),
+        denied_devices: (config.cgroup.constrain_devices && has_devices).then(|| gres::denied(node, share)),
     }
 }
 
 fn bounds(site: &Site, job: &Job, share: &NodeShare) -> Bounds {
-    let Site { config, node, .. } = site;
-    let cpus = Some(site.topology.kernel_numbers(node, &share.cpu_ids)).filter(|cpus| !cpus.is_empty());
-    let limits = Limits {
-        memory: MemoryLimit::of(share.memory, node.memory - node.reserved_memory, &config.cgroup),
-        cpus: cpus.clone().filter(|_| config.cgroup.constrain_cores),
-        denied_devices: if config.cgroup.constrain_devices { gres::denied(node, share) } else { Vec::new() },
-    };
+    let limits = limits(site, share);
     Bounds {
         cgroup: site.cgroups.root().map(|root| root.child(&spool::name_of(job.run()), &limits)),
-        affinity: cpus.filter(|_| config.launch.bind_cpus),
+        affinity: cpus(site, share).filter(|_| site.config.launch.bind_cpus),
         limits,
     }
 }
 
-/// Those of the submitter's limits that follow the job. `ulimit -m` shows the job's memory, as under Slurm.
-fn process_limits(launch: &LaunchRequest, policy: &LaunchPolicy, memory: Mib) -> Vec<ProcessLimit> {
-    let names = if launch.propagate.is_empty() { &policy.propagate_limits } else { &launch.propagate };
+/// Those of the submitter's limits that the user names, or else the cluster. `ulimit -m` shows the memory
+/// that was given, as under Slurm.
+pub fn process_limits(
+    submitters: &[ProcessLimit],
+    [users, clusters]: [&[String]; 2],
+    memory: Mib,
+) -> Vec<ProcessLimit> {
+    let names = if users.is_empty() { clusters } else { users };
     let follows = |limit: &&ProcessLimit| names.iter().any(|name| *name == limit.name || name == "ALL");
     let resident = ProcessLimit { name: "RSS".into(), value: Some(memory.times(1u32 << 20).0) };
-    launch.limits.iter().filter(follows).cloned().chain((memory.0 > 0).then_some(resident)).collect()
+    submitters.iter().filter(follows).cloned().chain((memory.0 > 0).then_some(resident)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use sluice_model::config::Config;
 
     #[test]
     fn the_jobs_choice_of_limits_overrides_the_clusters() {
         let propagated = |chosen: &[&str]| {
-            let launch = LaunchRequest {
-                limits: ["CORE", "STACK"].map(|name| ProcessLimit { name: name.into(), value: None }).into(),
-                propagate: chosen.iter().map(|&name| name.into()).collect(),
-                ..LaunchRequest::default()
-            };
-            let policy = LaunchPolicy { propagate_limits: vec!["CORE".into()], ..Config::default().launch };
-            process_limits(&launch, &policy, Mib(0)).into_iter().map(|limit| limit.name).collect::<Vec<_>>().join(",")
+            let limits = ["CORE", "STACK"].map(|name| ProcessLimit { name: name.into(), value: None });
+            let chosen = chosen.iter().map(|&name| name.into()).collect_vec();
+            process_limits(&limits, [&chosen, &["CORE".into()]], Mib(0)).into_iter().map(|limit| limit.name).join(",")
         };
         assert_eq!([&[][..], &["STACK"], &["ALL"], &["NONE"]].map(propagated), ["CORE", "STACK", "CORE,STACK", ""]);
     }

@@ -1,24 +1,30 @@
-//! All of a job's processes on this node as one thing: to be joined, listed, stopped and killed.
+//! All of a job's or a step's processes on this node as one thing: to be joined, signalled and killed.
 //!
-//! They are the members of the job's cgroup or, on a host that gives us none, the supervisor's descendants.
+//! They are the members of its cgroup or, on a host that gives us none, our own descendants. `spared`
+//! descendants are helpers of ours rather than the user's processes.
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
 use rustix::thread::{CpuSet, sched_setaffinity};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+use std::time::Duration;
 
-use crate::cgroup::Cgroup;
-use crate::plan::{Bounds, Plan};
+use crate::cgroup::{Cgroup, Limits};
+use crate::plan::{Plan, StepPlan};
 use crate::{process, spool, sys};
-use sluice_model::Uid;
+use sluice_model::{StepId, Uid};
 
-pub struct Confinement<'a> {
-    bounds: &'a Bounds,
+/// Between rounds of SIGKILL.
+pub const KILL_INTERVAL: Duration = Duration::from_millis(20);
+
+pub struct Confinement {
+    cgroup: Option<Cgroup>,
+    affinity: Option<Vec<u32>>,
 }
 
-impl<'a> Confinement<'a> {
-    pub fn establish(plan: &'a Plan) -> Result<Self> {
+impl Confinement {
+    pub fn of_job(plan: &Plan) -> Result<Self> {
         let bounds = &plan.bounds;
         let trace = Trace {
             cgroup: bounds.cgroup.clone(),
@@ -27,59 +33,87 @@ impl<'a> Confinement<'a> {
             user: plan.user.uid,
         };
         spool::write(Path::new(spool::TRACE), &trace).context("cannot write to the spool folder")?;
-        let confinement = Confinement { bounds };
-        if let Some(cgroup) = &bounds.cgroup {
-            cgroup.create(&bounds.limits).inspect_err(|_| confinement.dissolve())?;
-        }
-        Ok(confinement)
+        Confinement { cgroup: bounds.cgroup.clone(), affinity: bounds.affinity.clone() }.created(|job| {
+            job.create(&bounds.limits)?;
+            job.divide()
+        })
+    }
+
+    pub fn of_step(job: &Plan, plan: &StepPlan) -> Result<Self> {
+        let cgroup =
+            job.bounds.cgroup.as_ref().map(|job| job.child(&spool::step_name(plan.step.id.step), &plan.limits));
+        let affinity = plan.places.as_ref().map(|places| places.iter().map(|place| place.cpu).collect());
+        Confinement { cgroup, affinity }.created(|step| step.create(&plan.limits))
+    }
+
+    fn created(self, create: impl FnOnce(&Cgroup) -> Result<()>) -> Result<Self> {
+        self.cgroup().map_or(Ok(()), create).inspect_err(|_| self.dissolve())?;
+        Ok(self)
+    }
+
+    /// A job is entered by one of its cgroup's leaves.
+    pub fn entered_by(&self, leaf: Option<Cgroup>) -> Confinement {
+        Confinement { cgroup: leaf, affinity: self.affinity.clone() }
     }
 
     pub fn cgroup(&self) -> Option<&Cgroup> {
-        self.bounds.cgroup.as_ref()
+        self.cgroup.as_ref()
     }
 
-    /// Makes the calling process one of the job's.
+    /// Makes the calling process a member.
     pub fn enter(&self) -> Result<()> {
         self.cgroup().map_or(Ok(()), Cgroup::join)?;
-        if let Some(cpus) = &self.bounds.affinity {
-            let mut set = CpuSet::new();
-            cpus.iter().for_each(|&cpu| set.set(cpu as usize));
-            sched_setaffinity(None, &set).with_context(|| format!("cannot bind to the CPUs {cpus:?}"))?;
-        }
-        Ok(())
+        self.affinity.as_deref().map_or(Ok(()), bind_to)
     }
 
-    /// `leader` is a child of ours, which may not have entered the cgroup yet.
-    pub fn signal(&self, leader: Pid, number: i32) {
-        let members = self.cgroup().map_or_else(descendants, Cgroup::processes);
-        // The leader first, or a script might see its child die and go on to the next command.
-        sys::signal(leader, number);
-        members.into_iter().filter(|&member| member != leader).for_each(|member| sys::signal(member, number));
+    /// `leaders` are children of ours, which may not have entered the cgroup yet.
+    pub fn signal(&self, leaders: &[Pid], spared: &[Pid], number: i32) {
+        let members = self.cgroup().map_or_else(|| descendants(&[]), Cgroup::processes);
+        let others = members.into_iter().filter(|member| !leaders.contains(member) && !spared.contains(member));
+        // The leaders first, or a script might see its child die and go on to the next command.
+        leaders.iter().copied().chain(others).for_each(|member| sys::signal(member, number));
     }
 
-    pub fn set_frozen(&self, leader: Pid, frozen: bool) {
+    pub fn set_frozen(&self, leaders: &[Pid], spared: &[Pid], frozen: bool) {
         let in_freezer = self.cgroup().is_some_and(|cgroup| cgroup.set_frozen(frozen).is_ok());
         if frozen && !in_freezer {
-            self.signal(leader, libc::SIGSTOP);
+            self.signal(leaders, spared, libc::SIGSTOP);
         }
     }
 
     /// Also reaches descendants that are not in the cgroup: some are yet to enter it, and root's can leave.
-    pub fn kill(&self) {
+    pub fn kill(&self, spared: &[Pid]) {
         self.cgroup().inspect(|cgroup| cgroup.kill());
-        descendants().into_iter().for_each(|process| sys::signal(process, libc::SIGKILL));
+        let doomed = descendants(&[]).into_iter().filter(|process| !spared.contains(process));
+        doomed.for_each(|process| sys::signal(process, libc::SIGKILL));
     }
 
     /// Removes the cgroup, and first kills whatever is in it without being a descendant.
     pub fn dissolve(&self) {
         while self.cgroup().is_some_and(|cgroup| !clear(cgroup)) {
-            std::thread::sleep(super::watch::KILL_INTERVAL);
+            std::thread::sleep(KILL_INTERVAL);
         }
     }
 }
 
-fn descendants() -> Vec<Pid> {
-    process::descendants(Pid::this()).iter().map(|process| process.id).collect()
+pub fn bind_to(cpus: &[u32]) -> Result<()> {
+    let mut set = CpuSet::new();
+    cpus.iter().for_each(|&cpu| set.set(cpu as usize));
+    sched_setaffinity(None, &set).with_context(|| format!("cannot bind to the CPUs {cpus:?}"))
+}
+
+/// Reaches the script and what it started, parents first, and leaves the steps alone.
+pub fn signal_script_tree(keepers: &[Pid], number: i32) {
+    descendants(keepers).into_iter().for_each(|process| sys::signal(process, number));
+}
+
+/// Kills the tasks of a keeper that died. The cgroup goes with the job's.
+pub fn clear_step(job: &Plan, step: StepId) {
+    job.bounds.cgroup.as_ref().map(|job| clear(&job.child(&spool::step_name(step), &Limits::default())));
+}
+
+fn descendants(cut_off: &[Pid]) -> Vec<Pid> {
+    process::descendants(Pid::this(), cut_off).iter().map(|process| process.id).collect()
 }
 
 /// One round of emptying and removing a cgroup. True once it has no processes.
@@ -99,7 +133,7 @@ pub struct Trace {
     cgroup: Option<Cgroup>,
     boot_id: String,
     session: i32,
-    user: Uid,
+    pub user: Uid,
 }
 
 impl Trace {

@@ -2,21 +2,24 @@
 
 use nix::sys::signalfd::SignalFd;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::SendFlags;
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Instant;
 
 use super::Instruction;
+use crate::spool;
 
 pub struct Door {
     listener: Option<UnixListener>,
     /// Several while those of a daemon that died still have instructions to be read.
     connections: Vec<UnixStream>,
+    steps_have_ended: bool,
 }
 
 impl Door {
     pub fn new(listener: UnixListener) -> Door {
-        Door { listener: Some(listener), connections: Vec::new() }
+        Door { listener: Some(listener), connections: Vec::new(), steps_have_ended: false }
     }
 
     pub fn close(&mut self) {
@@ -24,28 +27,44 @@ impl Door {
         self.connections.clear();
     }
 
+    /// Any byte asks the daemon to look for steps' ends in the spool folder.
+    pub fn announce_step_end(&mut self) {
+        self.steps_have_ended = true;
+        for connection in &self.connections {
+            // One that is full has such a byte waiting already.
+            let _ = rustix::net::send(connection, &[0], SendFlags::DONTWAIT);
+        }
+    }
+
     /// Sleeps until there are instructions, a signal arrives, or the deadline passes.
-    pub fn wait(&mut self, signals: &SignalFd, deadline: Instant) -> Vec<Instruction> {
+    pub fn wait(&mut self, signals: &SignalFd, deadline: Option<Instant>) -> Vec<Instruction> {
         let sources = self.connections.iter().map(AsFd::as_fd).chain(self.listener.iter().map(AsFd::as_fd));
-        let mut polled: Vec<_> =
+        let polled: Vec<_> =
             sources.chain([signals.as_fd()]).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-        let timeout = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).unwrap_or_default();
-        // After an interruption nothing is ready, and the caller comes back.
-        let _ = poll(&mut polled, Some(&timeout));
-        let ready: Vec<_> = polled.iter().map(|source| !source.revents().is_empty()).collect();
-        let mut ready = ready.into_iter();
+        let mut ready = sleep(polled, deadline).into_iter();
         let mut instructions = Vec::new();
         self.connections.retain(|connection| {
-            ready.next() != Some(true) || rmp_serde::from_read(connection).map(|read| instructions.push(read)).is_ok()
+            ready.next() != Some(true) || spool::read_frame(connection).map(|read| instructions.push(read)).is_some()
         });
         if let Some(listener) = &self.listener
             && ready.next() == Some(true)
         {
             self.connections.extend(listener.accept().map(|(connection, _)| connection));
+            if self.steps_have_ended {
+                self.announce_step_end();
+            }
         }
         if ready.next() == Some(true) {
             let _ = signals.read_signal();
         }
         instructions
     }
+}
+
+/// Which of these are ready, once any is or the deadline has passed.
+pub fn sleep(mut polled: Vec<PollFd>, deadline: Option<Instant>) -> Vec<bool> {
+    let timeout = deadline.and_then(|due| Timespec::try_from(due.saturating_duration_since(Instant::now())).ok());
+    // After an interruption nothing is ready, and the caller comes back.
+    let _ = poll(&mut polled, timeout.as_ref());
+    polled.iter().map(|source| !source.revents().is_empty()).collect()
 }

@@ -4,8 +4,10 @@
 
 use nix::sys::signal::SigSet;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::Pid;
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
@@ -15,7 +17,8 @@ use super::privileges;
 use crate::plan::Plan;
 use crate::spool;
 use crate::sys::{self, SingleThreaded};
-use sluice_model::ScriptResult;
+use sluice_model::text::date;
+use sluice_model::{ScriptResult, Termination};
 
 /// How long a line may wait for a full pipe or a dead file server.
 const WRITE_SECONDS: u32 = 2;
@@ -26,7 +29,7 @@ pub struct JobLog<'a> {
     plan: &'a Plan,
     channel: UnixDatagram,
     file: Option<File>,
-    failure: Option<ScriptResult>,
+    failures: BTreeMap<i32, ScriptResult>,
 }
 
 pub struct ChildEnd<'a> {
@@ -35,21 +38,42 @@ pub struct ChildEnd<'a> {
 }
 
 /// Scripts and people search logs for Slurm's prefix.
-fn line(node: &str, text: &str) -> String {
+pub fn line(node: &str, text: &str) -> String {
     format!("slurmstepd-{node}: error: {}\n", text.replace(char::is_control, "?"))
+}
+
+/// `subject` is `JOB 7` or `STEP 7.0`.
+pub fn cancellation(subject: &str, node: &str, cause: Termination) -> String {
+    let due_to = match cause {
+        Termination::Cancelled | Termination::Orphaned => "",
+        Termination::TimeLimit => " DUE TO TIME LIMIT",
+        Termination::Requeued => " DUE TO JOB REQUEUE",
+        Termination::NodeFailure => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
+    };
+    format!("*** {subject} ON {node} CANCELLED AT {}{due_to} ***", date::write_standard(crate::host::now()))
+}
+
+pub fn oom_kills(step: &str, kills: u32) -> String {
+    let events = if kills == 1 { "event" } else { "events" };
+    format!("Detected {kills} oom_kill {events} in StepId={step}. Some of the step tasks have been OOM Killed.")
 }
 
 impl<'a> JobLog<'a> {
     pub fn new(process: SingleThreaded, plan: &'a Plan) -> io::Result<(JobLog<'a>, ChildEnd<'a>)> {
         let (channel, childs) = UnixDatagram::pair()?;
-        let log = JobLog { process, plan, channel, file: None, failure: None };
+        let log = JobLog { process, plan, channel, file: None, failures: BTreeMap::new() };
         Ok((log, ChildEnd { node: &plan.node, channel: childs }))
     }
 
     /// Why the task never ran, if it has exited without.
-    pub fn launch_failure(&mut self) -> Option<ScriptResult> {
+    pub fn launch_failure(&mut self, task: Pid) -> Option<ScriptResult> {
         self.receive();
-        self.failure.take()
+        self.failures.remove(&task.as_raw())
+    }
+
+    pub fn close(&mut self) {
+        self.receive();
+        self.file = None;
     }
 
     /// A child does the writing, as the user: their file gets no write of root's, and cannot make us hang.
@@ -82,7 +106,7 @@ impl<'a> JobLog<'a> {
                 Some(RecvAncillaryMessage::ScmRights(mut descriptors)) => {
                     self.file = descriptors.next().map(File::from)
                 }
-                _ => self.failure = rmp_serde::from_slice(&message[..received.bytes]).ok(),
+                _ => self.failures.extend(rmp_serde::from_slice::<(i32, ScriptResult)>(&message[..received.bytes])),
             }
         }
     }
@@ -107,7 +131,7 @@ impl ChildEnd<'_> {
         if let ScriptResult::NotStarted(why) | ScriptResult::NodeFault(why) = &result {
             self.complain(why);
         }
-        let _ = spool::encode(&result).and_then(|message| self.channel.send(&message));
+        let _ = spool::encode(&(Pid::this().as_raw(), result)).and_then(|message| self.channel.send(&message));
         1
     }
 }

@@ -9,46 +9,78 @@ use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{self, AccessFlags, Pid};
-use std::ffi::OsStr;
+use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
-use super::confinement::Confinement;
+use super::confinement::{self, Confinement};
 use super::job_log::ChildEnd;
 use super::{login, privileges};
+use crate::cgroup::Cgroup;
 use crate::plan::{Environment, Task, User};
 use sluice_model::{ProcessLimit, ScriptResult};
 
-/// Replaces the calling process with `program`, or returns the status that it should exit with.
-pub fn become_task(program: &Path, task: &Task, user: &User, confinement: &Confinement, log: &ChildEnd) -> i32 {
-    if let Err(error) = step_down(user, confinement) {
+/// What a task's parent has set up for it.
+#[derive(Default)]
+pub struct Wiring {
+    /// These take the places of the standard streams, after the task's files have been opened.
+    pub descriptors: [Option<OwnedFd>; 3],
+    /// Standard input is to be its controlling terminal.
+    pub terminal: bool,
+    pub barrier: Option<Barrier>,
+    /// Narrower than what the other tasks have.
+    pub cgroup: Option<Cgroup>,
+    pub affinity: Option<Vec<u32>>,
+    /// Its parent's own lines go to this task's standard error.
+    pub lends_log: bool,
+}
+
+/// Keeps tasks from writing until all have opened their files, which may mean emptying them.
+pub struct Barrier(PipeReader, PipeWriter);
+
+impl Barrier {
+    pub fn new() -> io::Result<Barrier> {
+        io::pipe().map(|(reader, writer)| Barrier(reader, writer))
+    }
+
+    /// Returns when every other process has passed it, dropped it or died.
+    fn pass(mut self) -> io::Result<usize> {
+        drop(self.1);
+        self.0.read(&mut [0])
+    }
+}
+
+/// Replaces the calling process with the task, or returns the status that it should exit with.
+pub fn become_task(task: &Task, wiring: Wiring, user: &User, confinement: &Confinement, log: &ChildEnd) -> i32 {
+    if let Err(error) = step_down(user, confinement, &wiring) {
         return log.give_up(ScriptResult::NodeFault(format!("{error:#}")));
     }
     // Only from here on are the user's paths opened and their environment used.
-    let environment = match settle_in(task, log) {
+    let environment = match redirect(task, wiring, log).and_then(|()| settle_in(task, log)) {
         Ok(environment) => environment,
         Err(error) => return log.give_up(ScriptResult::NotStarted(format!("{error:#}"))),
     };
-    let mut command = Command::new(program);
-    command.args(task.arguments.iter().map(|argument| os(argument)));
-    command.env_clear().envs(environment.iter().map(|(name, value)| (os(name), os(value))));
-    task.limits.iter().for_each(apply_limit);
-    let error = command.exec();
-    log.complain(&explain_exec_failure(program, &error));
+    let program = locate(&task.command[0], &environment);
+    let Err(error) = execute(&program, task, &environment);
+    log.complain(&explain_exec_failure(&program, &error));
     error.raw_os_error().unwrap_or(1)
 }
 
 /// The privileged part, in order.
-fn step_down(user: &User, confinement: &Confinement) -> Result<()> {
+pub fn step_down(user: &User, confinement: &Confinement, wiring: &Wiring) -> Result<()> {
     SigSet::empty().thread_set_mask()?;
-    unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+    match wiring.descriptors[0].as_ref().filter(|_| wiring.terminal) {
+        Some(terminal) => rustix::process::setsid().and_then(|_| rustix::process::ioctl_tiocsctty(terminal))?,
+        None => rustix::process::setpgid(None, None)?,
+    }
     let groups = privileges::groups(user)?;
     confinement.enter()?;
+    wiring.cgroup.as_ref().map_or(Ok(()), Cgroup::join)?;
+    wiring.affinity.as_deref().map_or(Ok(()), confinement::bind_to)?;
     // A daemon that is shielded from the out-of-memory killer must not pass that on. Where this is
     // refused, it would have lowered the score, so there was no shield.
     let _ = fs::write("/proc/self/oom_score_adj", "0");
@@ -56,10 +88,6 @@ fn step_down(user: &User, confinement: &Confinement) -> Result<()> {
 }
 
 fn settle_in(task: &Task, log: &ChildEnd) -> Result<Environment> {
-    umask(Mode::from_bits_truncate(task.umask));
-    std::env::set_current_dir("/")?;
-    redirect(task)?;
-    log.hand_over_stderr()?;
     let mut environment = if task.login { login::environment()? } else { Environment::new() };
     environment.extend(task.environment.clone());
     environment.insert("SLURM_TASK_PID".into(), Pid::this().to_string().into());
@@ -79,13 +107,54 @@ fn settle_in(task: &Task, log: &ChildEnd) -> Result<Environment> {
     Ok(environment)
 }
 
-fn redirect(task: &Task) -> Result<()> {
-    let failed = |path: &BString, error: io::Error| anyhow::anyhow!("cannot open {path}: {}", wording(&error));
-    let output = |path: &BString| open_log(Path::new(os(path)), task.append).map_err(|error| failed(path, error));
-    rustix::stdio::dup2_stdin(File::open(os(&task.stdin)).map_err(|error| failed(&task.stdin, error))?)?;
-    let stdout = output(&task.stdout)?;
-    rustix::stdio::dup2_stdout(&stdout)?;
-    Ok(rustix::stdio::dup2_stderr(if task.stderr == task.stdout { stdout } else { output(&task.stderr)? })?)
+/// A stream that is given neither a file nor a descriptor stays `/dev/null`.
+fn redirect(task: &Task, wiring: Wiring, log: &ChildEnd) -> Result<()> {
+    umask(Mode::from_bits_truncate(task.umask));
+    std::env::set_current_dir("/")?;
+    let open = |path: &Option<BString>, how: &dyn Fn(&Path) -> io::Result<File>| {
+        let opened = |path: &BString| {
+            how(Path::new(os(path))).map_err(|error| anyhow::anyhow!("cannot open {path}: {}", wording(&error)))
+        };
+        path.as_ref().map(|path| opened(path).map(OwnedFd::from)).transpose()
+    };
+    let stdin = open(&task.stdin, &|path| File::open(path))?;
+    let stdout = open(&task.stdout, &|path| open_log(path, task.append))?;
+    let stderr = match &stdout {
+        Some(stdout) if task.stderr == task.stdout => Some(stdout.try_clone()?),
+        _ => open(&task.stderr, &|path| open_log(path, task.append))?,
+    };
+    wiring.barrier.map(Barrier::pass).transpose()?;
+    let [input, output, error] = wiring.descriptors;
+    input.or(stdin).map(rustix::stdio::dup2_stdin).transpose()?;
+    output.or(stdout).map(rustix::stdio::dup2_stdout).transpose()?;
+    error.or(stderr).map(rustix::stdio::dup2_stderr).transpose()?;
+    if wiring.lends_log {
+        log.hand_over_stderr()?;
+    }
+    Ok(())
+}
+
+/// Searches the task's own `PATH`. A name that is not found there is tried in the working folder.
+fn locate(name: &[u8], environment: &Environment) -> PathBuf {
+    let is_program = |path: &PathBuf| path.is_file() && unistd::access(path, AccessFlags::X_OK).is_ok();
+    let folders = environment
+        .get(b"PATH".as_slice())
+        .filter(|_| !name.contains(&b'/'))
+        .into_iter()
+        .flat_map(|list| list.split_str(":"));
+    let found = folders.map(|folder| Path::new(os(folder)).join(os(name))).find(is_program);
+    let from_here = || std::env::current_dir().ok().filter(|_| name.starts_with(b".")).map(|here| here.join(os(name)));
+    found.or_else(from_here).unwrap_or_else(|| os(name).into())
+}
+
+fn execute(program: &Path, task: &Task, environment: &Environment) -> io::Result<std::convert::Infallible> {
+    let program = CString::new(program.to_owned().into_os_string().into_vec())?;
+    let arguments = task.command[1..].iter().map(|argument| CString::new(argument.as_slice()));
+    let arguments = [Ok(program.clone())].into_iter().chain(arguments).collect::<Result<Vec<_>, _>>()?;
+    let variables = environment.iter().map(|(name, value)| CString::new([name.as_slice(), b"=", value].concat()));
+    let variables = variables.collect::<Result<Vec<_>, _>>()?;
+    task.limits.iter().for_each(apply_limit);
+    Ok(unistd::execve(&program, &arguments, &variables)?)
 }
 
 /// Always for appending, so that several writers do not overwrite each other. Makes missing folders.
@@ -130,7 +199,8 @@ fn apply_limit(limit: &ProcessLimit) {
 }
 
 fn explain_exec_failure(program: &Path, error: &io::Error) -> String {
-    let script = fs::read(program).unwrap_or_default();
+    let mut script = Vec::new();
+    let _ = File::open(program).and_then(|file| file.take(256).read_to_end(&mut script));
     match script.lines().next().and_then(|line| line.strip_prefix(b"#!")) {
         Some(interpreter) if error.kind() == ErrorKind::NotFound => {
             format!("execve(): bad interpreter({}): {}", BStr::new(interpreter), wording(error))
@@ -145,6 +215,6 @@ fn wording(error: &io::Error) -> String {
     text.split(" (os error").next().unwrap_or_default().to_owned()
 }
 
-fn os(bytes: &[u8]) -> &OsStr {
+pub fn os(bytes: &[u8]) -> &OsStr {
     OsStr::from_bytes(bytes)
 }

@@ -4,63 +4,104 @@
 //! the memory. Instead the peak is the larger of two figures that cannot overstate: the kernel's exact
 //! peak of the largest process, and samples of all processes together.
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, SysconfVar, sysconf};
 use std::time::{Duration, Instant};
 
 use crate::cgroup::Cgroup;
 use crate::process;
-use sluice_model::Usage;
+use crate::sys::{self, Reaped};
+use sluice_model::{Exit, Usage};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 
+/// Counts this process's children, but for the `keepers` among them, which have meters of their own.
 pub struct Meter<'a> {
     cgroup: Option<&'a Cgroup>,
     started: Instant,
     pub next_sample: Instant,
-    peak_bytes: u64,
+    usage: Usage,
+    /// The bytes that keepers read and wrote, once there have been any keepers.
+    transferred_by_steps: Option<[u64; 2]>,
 }
 
 impl<'a> Meter<'a> {
     pub fn start(cgroup: Option<&'a Cgroup>) -> Self {
         let started = Instant::now();
-        Meter { cgroup, started, next_sample: started + SHORTEST_INTERVAL, peak_bytes: 0 }
+        Meter {
+            cgroup,
+            started,
+            next_sample: started + SHORTEST_INTERVAL,
+            usage: Usage::default(),
+            transferred_by_steps: None,
+        }
     }
 
     /// Often at first, so that short jobs are seen, then more and more seldom.
-    pub fn sample(&mut self) {
-        let resident = self.cgroup.and_then(Cgroup::resident_memory).unwrap_or_else(resident_in_descendants);
-        self.peak_bytes = self.peak_bytes.max(resident);
+    pub fn sample(&mut self, keepers: &[Pid]) {
+        let resident =
+            self.cgroup.and_then(Cgroup::resident_memory).unwrap_or_else(|| resident_in_descendants(keepers));
+        self.usage.peak_memory_bytes = self.usage.peak_memory_bytes.max(resident);
         self.next_sample = Instant::now() + (self.started.elapsed() / 10).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     }
 
-    /// The totals, once every process has been reaped.
-    pub fn finish(self) -> Usage {
-        let mut usage = Usage { peak_memory_bytes: self.peak_bytes, ..Usage::default() };
-        if let Ok(children) = getrusage(UsageWho::RUSAGE_CHILDREN) {
-            usage.user_micros = children.user_time().num_microseconds() as u64;
-            usage.system_micros = children.system_time().num_microseconds() as u64;
-            usage.peak_memory_bytes = self.peak_bytes.max(children.max_rss() as u64 * 1024);
-            usage.major_faults = children.major_page_faults() as u64;
+    /// Collects the children that have ended, and says whether others are left.
+    pub fn reap(&mut self, keepers: &[Pid]) -> (Vec<(Pid, Exit)>, bool) {
+        let mut ended = Vec::new();
+        loop {
+            let before = if keepers.is_empty() { [0, 0] } else { transferred_by_children() };
+            match sys::reap() {
+                Reaped::Child(child, exit, used) => {
+                    if keepers.contains(&child) {
+                        let (after, earlier) =
+                            (transferred_by_children(), self.transferred_by_steps.unwrap_or_default());
+                        self.transferred_by_steps =
+                            Some([0, 1].map(|way| earlier[way] + after[way].saturating_sub(before[way])));
+                    } else {
+                        self.count(&used);
+                    }
+                    ended.push((child, exit));
+                }
+                Reaped::NoneEnded => return (ended, true),
+                Reaped::NoneLeft => return (ended, false),
+            }
         }
-        // The cgroup's figures are coarser, but include children whose parent never waited for them.
-        if let Some((user, system)) = self.cgroup.and_then(Cgroup::cpu_time)
+    }
+
+    fn count(&mut self, used: &libc::rusage) {
+        let micros = |time: libc::timeval| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
+        self.usage.user_micros += micros(used.ru_utime);
+        self.usage.system_micros += micros(used.ru_stime);
+        self.usage.major_faults += used.ru_majflt as u64;
+        self.usage.peak_memory_bytes = self.usage.peak_memory_bytes.max(used.ru_maxrss as u64 * 1024);
+    }
+
+    /// Complete once every process has been reaped.
+    pub fn totals(&self) -> Usage {
+        let mut usage = self.usage;
+        // The cgroup's figures are coarser, and in version 1 a script's include its steps. But they have the
+        // processes that still run, and those whose parent never waited for them.
+        if let Some((user, system)) =
+            self.cgroup.filter(|_| self.transferred_by_steps.is_none()).and_then(Cgroup::cpu_time)
             && user + system > usage.user_micros + usage.system_micros
         {
             (usage.user_micros, usage.system_micros) = (user, system);
         }
-        // The process's counters include its reaped children, and the thread's do not.
-        let (own, all) = (transferred("/proc/thread-self/io"), transferred("/proc/self/io"));
-        [usage.read_bytes, usage.written_bytes] = [0, 1].map(|way| all[way].saturating_sub(own[way]));
+        let (all, steps) = (transferred_by_children(), self.transferred_by_steps.unwrap_or_default());
+        [usage.read_bytes, usage.written_bytes] = [0, 1].map(|way| all[way].saturating_sub(steps[way]));
         usage
     }
 }
 
-fn resident_in_descendants() -> u64 {
+fn resident_in_descendants(keepers: &[Pid]) -> u64 {
     let page_bytes = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
-    process::descendants(Pid::this()).iter().map(|process| process.resident_pages * page_bytes).sum()
+    process::descendants(Pid::this(), keepers).iter().map(|process| process.resident_pages * page_bytes).sum()
+}
+
+/// The process's counters include its reaped children, and the thread's do not.
+fn transferred_by_children() -> [u64; 2] {
+    let (own, all) = (transferred("/proc/thread-self/io"), transferred("/proc/self/io"));
+    [0, 1].map(|way| all[way].saturating_sub(own[way]))
 }
 
 /// The bytes read and written.

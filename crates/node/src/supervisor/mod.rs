@@ -3,34 +3,37 @@
 //! It runs in the run's spool folder, with its plan on standard input and its listening socket as standard
 //! output. It has a session of its own, stays outside the job's limits, and never starts a thread.
 
-mod confinement;
-mod door;
-mod job_log;
-mod launch;
+pub mod confinement;
+pub mod door;
+pub mod job_log;
+mod keepers;
+pub mod launch;
 mod login;
-mod meter;
-mod privileges;
+pub mod meter;
+pub mod privileges;
 mod watch;
 
 pub use confinement::Trace;
 
 use anyhow::{Context, Result};
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SIGCHLD, SigSet};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use crate::plan::Plan;
+use crate::keeper::StepOrder;
+use crate::plan::{Plan, StepPlan};
 use crate::sys::SingleThreaded;
 use crate::{host, spool};
 use confinement::Confinement;
 use door::Door;
-use sluice_model::{ScriptEnd, ScriptResult, Signal, SignalScope, Termination, Usage};
+use sluice_model::{ScriptEnd, ScriptResult, Signal, SignalScope, StepId, Termination};
 
 /// The name that the binary is called by to become a supervisor.
 pub const SUPERVISOR_NAME: &str = "sluice-job";
@@ -43,6 +46,8 @@ pub enum Instruction {
     Suspend,
     Resume,
     Notify(String),
+    OpenStep(Box<StepPlan>),
+    Step(StepId, StepOrder),
 }
 
 /// The supervisor's `main`. Call it before starting any thread or opening any file.
@@ -54,14 +59,22 @@ pub fn supervise() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    let end = run(process, &plan, &mut door)
-        .unwrap_or_else(|error| end_without_usage(ScriptResult::NodeFault(format!("{error:#}"))));
+    let end = run(process, &plan, &mut door).unwrap_or_else(fault);
     // The door closes after this, which is how the daemon learns that this file is there.
     spool::write(Path::new(spool::END), &end).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 pub fn end_without_usage(result: ScriptResult) -> ScriptEnd {
-    ScriptEnd { at: host::now(), result, oom_kills: 0, usage: Usage::default(), epilog_failed: false }
+    ScriptEnd::bare(host::now(), result)
+}
+
+pub fn fault(error: anyhow::Error) -> ScriptEnd {
+    end_without_usage(ScriptResult::NodeFault(format!("{error:#}")))
+}
+
+/// Readable when a child has ended.
+pub fn child_deaths() -> nix::Result<SignalFd> {
+    SignalFd::with_flags(&SigSet::from(SIGCHLD), SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)
 }
 
 /// Takes what the daemon handed over, and cuts every other tie to it.
@@ -86,19 +99,20 @@ fn run(process: SingleThreaded, plan: &Plan, door: &mut Door) -> Result<ScriptEn
     if let Err(error) = privileges::check(&plan.user) {
         return Ok(end_without_usage(ScriptResult::NotStarted(error.to_string())));
     }
-    let script = store_script(plan).context("cannot write the script to the spool folder")?;
-    let confinement = Confinement::establish(plan)?;
-    let end = watch::see_through(process, plan, &confinement, &script, door);
+    if let Some(script) = &plan.script {
+        store_script(&script.text, plan).context("cannot write the script to the spool folder")?;
+    }
+    let confinement = Confinement::of_job(plan)?;
+    let end = watch::see_through(process, plan, &confinement, door);
     confinement.dissolve();
     end
 }
 
-fn store_script(plan: &Plan) -> io::Result<PathBuf> {
+fn store_script(text: &[u8], plan: &Plan) -> io::Result<()> {
     let mut script = File::options().write(true).create_new(true).mode(0o700).open(spool::SCRIPT)?;
-    script.write_all(&plan.script)?;
+    script.write_all(text)?;
     std::os::unix::fs::fchown(&script, Some(plan.user.uid.0), None)?;
     // The user needs a way through this folder to the script, but none to the socket.
     fs::set_permissions(spool::SOCKET, Permissions::from_mode(0o600))?;
-    fs::set_permissions(".", Permissions::from_mode(0o711))?;
-    Ok(std::env::current_dir()?.join(spool::SCRIPT))
+    fs::set_permissions(".", Permissions::from_mode(0o711))
 }

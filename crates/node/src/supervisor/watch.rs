@@ -1,36 +1,39 @@
-//! The supervisor's loop: from the start of the script until the job's last process is gone.
+//! The supervisor's loop: from the start of the job on this node until its last process is gone.
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{SIGCHLD, SigSet};
-use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
-use rustix::process::{WaitOptions, wait};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::confinement::Confinement;
+use super::confinement::{Confinement, KILL_INTERVAL, signal_script_tree};
 use super::door::Door;
-use super::job_log::JobLog;
+use super::job_log::{self, JobLog};
+use super::keepers::Keepers;
+use super::launch::{self, Wiring};
 use super::meter::Meter;
-use super::{Instruction, launch};
+use super::{Instruction, child_deaths};
 use crate::cgroup::Cgroup;
 use crate::host;
+use crate::keeper::{self, StepOrder};
 use crate::plan::Plan;
 use crate::sys::{self, SingleThreaded};
-use sluice_model::text::date;
 use sluice_model::{Exit, ScriptEnd, ScriptResult, Signal, SignalScope, Termination};
 
-/// Between rounds of SIGKILL.
-pub const KILL_INTERVAL: Duration = Duration::from_millis(20);
 /// Between SIGTSTP, which a job may act on, and its being stopped for certain.
 const SUSPEND_GRACE: Duration = Duration::from_secs(1);
 
 struct Watch<'a> {
+    process: SingleThreaded,
     plan: &'a Plan,
-    confinement: &'a Confinement<'a>,
-    script: Pid,
-    exit: Option<Exit>,
+    confinement: &'a Confinement,
+    door: &'a mut Door,
+    /// While it runs.
+    script: Option<Pid>,
+    /// Known once the script has ended or, where there is none, the job is terminated.
+    result: Option<ScriptResult>,
+    keepers: Keepers,
     log: JobLog<'a>,
+    meter: Meter<'a>,
     /// The cause that the log names already.
     announced: Option<Termination>,
     terminating: bool,
@@ -43,150 +46,165 @@ pub fn see_through(
     process: SingleThreaded,
     plan: &Plan,
     confinement: &Confinement,
-    script: &Path,
     door: &mut Door,
 ) -> Result<ScriptEnd> {
-    let deaths = SignalFd::with_flags(&SigSet::from(SIGCHLD), SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
+    let deaths = child_deaths()?;
     let (log, childs_end) = JobLog::new(process, plan)?;
-    let mut meter = Meter::start(confinement.cgroup());
-    let script = process.fork(|| {
-        // A task that hangs before its exec would otherwise hide the supervisor's death from the daemon.
-        door.close();
-        launch::become_task(script, &plan.task, &plan.user, confinement, &childs_end)
+    let home = plan.script.as_ref().and(confinement.cgroup()).map(|job| job.leaf("batch")).transpose()?;
+    let meter = Meter::start(home.as_ref());
+    let script = plan.script.as_ref().map(|script| {
+        process.fork(|| {
+            // A task that hangs before its exec would otherwise hide the supervisor's death from the daemon.
+            door.close();
+            let wiring = Wiring { lends_log: true, ..Wiring::default() };
+            launch::become_task(&script.task, wiring, &plan.user, &confinement.entered_by(home.clone()), &childs_end)
+        })
     });
-    let script = script.context("cannot start a process")?;
     let mut watch = Watch {
+        process,
         plan,
         confinement,
-        script,
-        exit: None,
+        door,
+        script: script.transpose().context("cannot start a process")?,
+        result: None,
+        keepers: Keepers::default(),
         log,
+        meter,
         announced: None,
         terminating: false,
         suspended: false,
         kill_at: None,
         freeze_at: None,
     };
-    let exit = loop {
-        let wake_at = [watch.kill_at, watch.freeze_at].into_iter().flatten().fold(meter.next_sample, Instant::min);
-        door.wait(&deaths, wake_at).into_iter().for_each(|instruction| watch.obey(instruction));
-        watch.act_on_deadlines();
-        if meter.next_sample <= Instant::now() {
-            meter.sample();
-        }
-        watch.reap();
-        if let Some(exit) = watch.exit {
-            break exit;
-        }
-    };
-    let at = host::now();
-    while watch.reap() {
-        confinement.kill();
-        door.wait(&deaths, Instant::now() + KILL_INTERVAL);
+    while watch.result.is_none() {
+        watch.turn(&deaths);
     }
-    let oom_kills = confinement.cgroup().map_or(0, Cgroup::oom_kills);
-    let usage = meter.finish();
-    watch.announce_oom_kills(oom_kills);
-    let result = watch.log.launch_failure().unwrap_or(ScriptResult::Exited(exit));
-    Ok(ScriptEnd { at, result, oom_kills, usage, epilog_failed: false })
+    let at = host::now();
+    watch.wind_up(&deaths);
+    let oom_kills = home.as_ref().map_or(0, Cgroup::oom_kills);
+    let usage = watch.meter.totals();
+    if oom_kills > 0 {
+        watch.log.write(&job_log::oom_kills(&format!("{}.batch", plan.job.id), oom_kills));
+    }
+    Ok(ScriptEnd { oom_kills, usage, ..ScriptEnd::bare(at, watch.result.unwrap_or(ScriptResult::Lost)) })
 }
 
 impl Watch<'_> {
+    /// Waits for something to happen, and deals with it.
+    fn turn(&mut self, deaths: &SignalFd) {
+        let sample_at = self.script.map(|_| self.meter.next_sample);
+        let wake_at = [self.kill_at, self.freeze_at, sample_at].into_iter().flatten().min();
+        self.door.wait(deaths, wake_at).into_iter().for_each(|instruction| self.obey(instruction));
+        let (now, keepers) = (Instant::now(), self.keepers.processes());
+        if self.freeze_at.take_if(|due| *due <= now).is_some() {
+            self.confinement.set_frozen(self.script.as_slice(), &keepers, true);
+        }
+        if self.kill_at.take_if(|due| *due <= now).is_some() {
+            self.script.inspect(|&script| sys::signal(script, libc::SIGKILL));
+            self.confinement.kill(if self.script.is_some() { &keepers } else { &[] });
+        }
+        if sample_at.is_some_and(|due| due <= now) {
+            self.meter.sample(&keepers);
+        }
+        self.reap();
+    }
+
+    /// The script's own processes go at once. Steps get their time to end, and to say so to `srun`.
+    fn wind_up(&mut self, deaths: &SignalFd) {
+        if !self.keepers.is_empty() {
+            signal_script_tree(&self.keepers.processes(), libc::SIGKILL);
+            self.obey(Instruction::Terminate(Termination::Cancelled));
+            // A keeper that has not ended by then never will.
+            self.kill_at = Some(self.plan.end_of_grace() + keeper::LINGER * 3);
+        }
+        while !self.keepers.is_empty() {
+            self.turn(deaths);
+        }
+        while self.reap() {
+            self.confinement.kill(&[]);
+            self.door.wait(deaths, Some(Instant::now() + KILL_INTERVAL));
+        }
+    }
+
     /// Collects the children that have ended. True if others are left.
     fn reap(&mut self) -> bool {
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((child, status))) if child.as_raw_pid() == self.script.as_raw() => {
-                    let killed = status.terminating_signal().map(|number| Exit::Signal(Signal(number)));
-                    self.exit = self.exit.or(killed).or(status.exit_status().map(|code| Exit::Code(code as u32)));
-                }
-                Ok(Some(_)) => {}
-                Ok(None) => return true,
-                Err(_) => return false,
+        let (ended, others_left) = self.meter.reap(&self.keepers.processes());
+        for (child, exit) in ended {
+            if self.script.take_if(|script| *script == child).is_some() {
+                self.result = Some(self.log.launch_failure(child).unwrap_or(ScriptResult::Exited(exit)));
             }
+            self.keepers.ended(child, exit, self.plan, self.door);
         }
+        others_left
     }
 
     fn obey(&mut self, instruction: Instruction) {
         match instruction {
             Instruction::Signal(signal, scope) => self.signal(signal, scope),
             Instruction::Notify(text) => self.log.write(&text),
+            Instruction::Step(step, order) => self.keepers.tell(Some(step), order),
+            Instruction::OpenStep(step) if self.result.is_none() => {
+                self.keepers.open(self.process, self.plan, &step, self.door)
+            }
+            Instruction::OpenStep(_) => {}
             _ if self.terminating => {}
             Instruction::Terminate(cause) => self.terminate(cause),
             Instruction::Suspend => {
                 self.suspended = true;
-                self.confinement.signal(self.script, libc::SIGTSTP);
+                self.signal_all(libc::SIGTSTP);
                 self.freeze_at.get_or_insert(Instant::now() + SUSPEND_GRACE);
             }
             Instruction::Resume => self.resume(),
         }
     }
 
-    fn signal(&mut self, Signal(number): Signal, scope: SignalScope) {
-        if scope != SignalScope::Steps && [libc::SIGTERM, libc::SIGKILL].contains(&number) {
+    fn signal_all(&self, number: i32) {
+        self.confinement.signal(self.script.as_slice(), &self.keepers.processes(), number);
+    }
+
+    fn signal(&mut self, signal: Signal, scope: SignalScope) {
+        if scope != SignalScope::Steps && [libc::SIGTERM, libc::SIGKILL].contains(&signal.0) {
             self.announce(self.announced.unwrap_or(Termination::Cancelled));
         }
         match scope {
-            // The script is the job's only step.
-            SignalScope::Steps => {}
-            SignalScope::Batch => sys::signal(self.script, number),
-            SignalScope::Full => self.confinement.signal(self.script, number),
+            SignalScope::Steps => self.keepers.tell(None, StepOrder::Signal(signal)),
+            SignalScope::Batch => self.script.into_iter().for_each(|script| sys::signal(script, signal.0)),
+            SignalScope::Full => self.signal_all(signal.0),
         }
     }
 
     fn resume(&mut self) {
         (self.suspended, self.freeze_at) = (false, None);
-        self.confinement.set_frozen(self.script, false);
-        self.confinement.signal(self.script, libc::SIGCONT);
+        self.confinement.set_frozen(&[], &[], false);
+        self.signal_all(libc::SIGCONT);
     }
 
     fn terminate(&mut self, cause: Termination) {
         self.terminating = true;
+        if self.plan.script.is_none() {
+            self.result = Some(ScriptResult::Exited(Exit::Code(0)));
+        }
         if self.suspended {
             // Its CPUs may be another job's by now, so it gets no time to tidy up.
-            (self.kill_at, self.freeze_at) = (Some(Instant::now()), None);
-            return;
+            self.freeze_at = None;
+            self.keepers.tell(None, StepOrder::Kill(cause));
+            return self.confinement.kill(&self.keepers.processes());
         }
+        self.keepers.tell(None, StepOrder::Terminate(cause));
+        let Some(script) = self.script else { return };
         self.announce(cause);
-        self.resume();
+        let keepers = self.keepers.processes();
+        signal_script_tree(&keepers, libc::SIGCONT);
         match self.plan.signal_children {
-            true => self.confinement.signal(self.script, libc::SIGTERM),
-            false => sys::signal(self.script, libc::SIGTERM),
+            true => signal_script_tree(&keepers, libc::SIGTERM),
+            false => sys::signal(script, libc::SIGTERM),
         }
-        self.kill_at = Instant::now().checked_add(Duration::from_secs(self.plan.kill_wait.0));
-    }
-
-    fn act_on_deadlines(&mut self) {
-        let now = Instant::now();
-        if self.freeze_at.take_if(|due| *due <= now).is_some() {
-            self.confinement.set_frozen(self.script, true);
-        }
-        if self.kill_at.take_if(|due| *due <= now).is_some() {
-            sys::signal(self.script, libc::SIGKILL);
-            self.confinement.kill();
-        }
+        self.kill_at = Some(self.plan.end_of_grace());
     }
 
     fn announce(&mut self, cause: Termination) {
-        if self.announced.replace(cause) == Some(cause) {
-            return;
-        }
-        let due_to = match cause {
-            Termination::Cancelled | Termination::Orphaned => "",
-            Termination::TimeLimit => " DUE TO TIME LIMIT",
-            Termination::Requeued => " DUE TO JOB REQUEUE",
-            Termination::NodeFailure => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
-        };
-        let (Plan { job, node, .. }, now) = (self.plan, date::write_standard(host::now()));
-        self.log.write(&format!("*** JOB {job} ON {node} CANCELLED AT {now}{due_to} ***"));
-    }
-
-    fn announce_oom_kills(&mut self, kills: u32) {
-        if kills > 0 {
-            let (job, events) = (self.plan.job, if kills == 1 { "event" } else { "events" });
-            self.log.write(&format!(
-                "Detected {kills} oom_kill {events} in StepId={job}.batch. Some of the step tasks have been OOM Killed."
-            ));
+        if self.announced.replace(cause) != Some(cause) {
+            self.log.write(&job_log::cancellation(&format!("JOB {}", self.plan.job.id), &self.plan.node, cause));
         }
     }
 }

@@ -1,0 +1,134 @@
+//! Each task's command, variables, files and bindings, from what the daemon and `srun` have said. No I/O.
+
+use anyhow::{Context, Result, ensure};
+use bstr::BString;
+use itertools::Itertools;
+
+use super::cpu_binding::{self, TaskBinding};
+use super::gres_binding;
+use crate::cgroup::Device;
+use crate::plan::environment::{self, set};
+use crate::plan::{Environment, Plan, StepPlan, Task, process_limits};
+use crate::supervisor::job_log;
+use sluice_model::text::binding::{CpuBinding, CpuTarget, gres_bindings};
+use sluice_model::text::hostlist;
+use sluice_model::text::pattern::{self, Expansion};
+use sluice_model::variables::with_repeats;
+use sluice_model::{StepId, StreamRoute, TaskLaunch};
+
+/// What `SLURM_STEP_ID` holds in `salloc`'s shell.
+const INTERACTIVE_STEP: u32 = 0xffff_fffa;
+
+pub struct Recipe {
+    pub rank: u32,
+    pub task: Task,
+    pub binding: Option<TaskBinding>,
+    /// Those of the step's devices that are for other tasks.
+    pub denied_devices: Vec<Device>,
+    /// Lines for its standard error.
+    pub notices: Vec<String>,
+}
+
+pub fn for_each_task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Result<Vec<Recipe>> {
+    ensure!(!plan.here().ranks.is_empty(), "the step has no task on {}", job.node);
+    let shared = shared_variables(job, plan, launch);
+    let bindings = cpu_bindings(plan, launch)?;
+    let gres_bindings = launch.tres_bind.as_deref().map(gres_bindings).transpose()?.unwrap_or_default();
+    let recipe = |(local, &rank): (usize, &u32)| {
+        let mut environment = shared.clone();
+        set(&mut environment, "SLURM_PROCID", rank);
+        set(&mut environment, "SLURM_LOCALID", local);
+        let binding = bindings.get(local).cloned();
+        binding
+            .iter()
+            .flat_map(|binding| binding.variables.iter())
+            .for_each(|(name, value)| set(&mut environment, name, value));
+        let gres = gres_binding::of_task(&plan.gres, &gres_bindings, local);
+        plan.gres.describe(&mut environment, &gres.units, gpu_variable(plan));
+        let complaints = gres.complaints.iter().map(|text| job_log::line(&job.node, text).trim_end().to_owned());
+        Ok(Recipe {
+            rank,
+            task: task(job, plan, launch, rank, environment)?,
+            binding,
+            denied_devices: plan.gres.devices_beyond(&gres.units),
+            notices: complaints.chain(gres.reports).collect(),
+        })
+    };
+    plan.here().ranks.iter().enumerate().map(recipe).collect()
+}
+
+fn gpu_variable(plan: &StepPlan) -> &'static str {
+    if plan.step.id.step == StepId::Interactive { "SLURM_JOB_GPUS" } else { "SLURM_STEP_GPUS" }
+}
+
+/// One for each task, or none at all.
+fn cpu_bindings(plan: &StepPlan, launch: &TaskLaunch) -> Result<Vec<TaskBinding>> {
+    let Some(places) = plan.places.as_ref().filter(|_| plan.step.id.step != StepId::Interactive) else {
+        return Ok(Vec::new());
+    };
+    let parse = |text: &Option<String>| text.as_deref().map_or(Ok(CpuBinding::default()), str::parse);
+    let mut asked = parse(&launch.cpu_bind)?;
+    asked.verbose |= plan.verbose_binding;
+    if asked.target == CpuTarget::Automatic {
+        asked.target = parse(&plan.cpu_bind)?.target;
+    }
+    let share = &plan.here().share;
+    let one_thread_a_core = (share.cpus as usize) < share.cpu_ids.len();
+    let places = places.iter().copied().dedup_by(|a, b| one_thread_a_core && a.core == b.core).collect_vec();
+    cpu_binding::bind(&asked, &places, plan.here().ranks.len(), plan.step.cpus_per_task.max(1) as usize)
+}
+
+fn shared_variables(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Environment {
+    let (step, here) = (&plan.step, plan.here());
+    let mut environment = environment::combine(environment::parse(&launch.environment), &job.variables);
+    let mut set_all = |names: &[&str], value: &dyn std::fmt::Display| {
+        names.iter().for_each(|name| set(&mut environment, name, value))
+    };
+    let tasks_per_node = with_repeats(step.nodes.iter().map(|node| node.share.tasks));
+    set_all(
+        &["SLURM_STEP_ID", "SLURM_STEPID"],
+        &if let StepId::Numbered(number) = step.id.step { number } else { INTERACTIVE_STEP },
+    );
+    set_all(&["SLURM_STEP_NODELIST"], &hostlist::fold(step.node_names()));
+    set_all(&["SLURM_STEP_NUM_NODES"], &step.nodes.len());
+    set_all(&["SLURM_STEP_NUM_TASKS"], &step.tasks());
+    set_all(&["SLURM_STEP_TASKS_PER_NODE"], &tasks_per_node);
+    set_all(&["SLURM_NODEID"], &plan.node_index);
+    set_all(&["SLURM_GTIDS"], &here.ranks.iter().join(","));
+    set_all(&["SLURM_CPUS_ON_NODE"], &here.share.cpus);
+    set_all(&["SLURM_LAUNCH_NODE_IPADDR", "SLURM_SRUN_COMM_HOST"], &launch.launch_address);
+    // The steps that are started from `salloc`'s shell inherit the job's shape, not the shell's.
+    if step.id.step != StepId::Interactive && !launch.preserve_size {
+        set_all(&["SLURM_NNODES"], &step.nodes.len());
+        set_all(&["SLURM_NTASKS", "SLURM_NPROCS"], &step.tasks());
+        set_all(&["SLURM_TASKS_PER_NODE"], &tasks_per_node);
+    }
+    environment
+}
+
+fn task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch, rank: u32, environment: Environment) -> Result<Task> {
+    let command = match launch.programs.is_empty() {
+        true => Some(&launch.command),
+        false => launch.programs.get(rank as usize).map(|program| &program.command),
+    };
+    let command =
+        command.filter(|command| !command.is_empty()).context("No executable program specified for this task")?;
+    let expansion =
+        Expansion::InStep { step: plan.step.id.step, host: &job.host, node_index: plan.node_index as u32, rank };
+    let file = |route: &StreamRoute| -> Option<BString> {
+        let StreamRoute::File(name) = route else { return None };
+        launch.streams.terminal.is_none().then(|| pattern::from_folder(&launch.work_dir, name, &job.job, expansion))
+    };
+    Ok(Task {
+        command: command.clone(),
+        environment,
+        login: false,
+        work_dir: launch.work_dir.clone(),
+        stdin: file(&launch.streams.input),
+        stdout: file(&launch.streams.output),
+        stderr: file(&launch.streams.error),
+        append: launch.streams.append.unwrap_or(plan.append_output),
+        umask: launch.umask,
+        limits: process_limits(&launch.limits, [&launch.propagate, &plan.propagate_limits], plan.here().share.memory),
+    })
+}

@@ -1,0 +1,85 @@
+//! The supervisor's side of the keepers of its job's steps.
+
+use anyhow::{Context, Result};
+use nix::unistd::Pid;
+use std::collections::BTreeMap;
+use std::fs::DirBuilder;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+
+use super::door::Door;
+use super::{confinement, end_without_usage, fault};
+use crate::keeper::{self, StepOrder};
+use crate::plan::{Plan, StepPlan};
+use crate::spool;
+use crate::sys::SingleThreaded;
+use sluice_model::{Exit, ScriptEnd, ScriptResult, StepId};
+
+#[derive(Default)]
+pub struct Keepers(BTreeMap<Pid, (StepId, UnixStream)>);
+
+impl Keepers {
+    pub fn processes(&self) -> Vec<Pid> {
+        self.0.keys().copied().collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A step that is open already is left as it is.
+    pub fn open(&mut self, process: SingleThreaded, job: &Plan, plan: &StepPlan, door: &mut Door) {
+        let step = plan.step.id.step;
+        let opened = match DirBuilder::new().mode(0o700).create(spool::step_name(step)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return,
+            made => made.map_err(Into::into).and_then(|()| self.fork(process, job, plan, door)),
+        };
+        if let Err(error) = opened {
+            record(step, &fault(error));
+            door.announce_step_end();
+        }
+    }
+
+    fn fork(&mut self, process: SingleThreaded, job: &Plan, plan: &StepPlan, door: &mut Door) -> Result<()> {
+        let step = plan.step.id.step;
+        let listener = UnixListener::bind(Path::new(&spool::step_name(step)).join(spool::SOCKET))?;
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let mut ours = Some(ours);
+        let keeper = process.fork(|| {
+            // Our death is to be seen by the daemon and by each keeper.
+            door.close();
+            self.0.clear();
+            ours = None;
+            let end = keeper::keep(process, job, plan, listener, theirs).unwrap_or_else(fault);
+            i32::from(!record(step, &end))
+        });
+        let keeper = keeper.context("cannot start a process")?;
+        self.0.extend(ours.map(|ours| (keeper, (step, ours))));
+        Ok(())
+    }
+
+    /// To one step, or to all.
+    pub fn tell(&self, only: Option<StepId>, order: StepOrder) {
+        for (_, channel) in self.0.values().filter(|(step, _)| only.is_none_or(|only| only == *step)) {
+            // A keeper that has just ended needs no more orders.
+            let _ = spool::frame(&order).and_then(|frame| (&*channel).write_all(&frame));
+        }
+    }
+
+    /// Takes note of a child's end, if it was a keeper.
+    pub fn ended(&mut self, child: Pid, exit: Exit, job: &Plan, door: &mut Door) {
+        let Some((step, _)) = self.0.remove(&child) else { return };
+        if exit != Exit::Code(0) {
+            confinement::clear_step(job, step);
+            record(step, &end_without_usage(ScriptResult::Lost));
+        }
+        door.announce_step_end();
+    }
+}
+
+fn record(step: StepId, end: &ScriptEnd) -> bool {
+    spool::write(&Path::new(&spool::step_name(step)).join(spool::END), end).is_ok()
+}
