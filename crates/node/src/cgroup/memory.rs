@@ -57,6 +57,11 @@ pub(super) fn oom_kills(version: Version, folder: &Path) -> Option<u32> {
     Some(kills.try_into().unwrap_or(u32::MAX))
 }
 
+pub(super) fn peak(version: Version, folder: &Path) -> Option<u64> {
+    let name = if version == Version::V1 { "memory.max_usage_in_bytes" } else { "memory.peak" };
+    file::read(folder, name).ok()?.trim().parse().ok()
+}
+
 pub(super) fn resident(version: Version, folder: &Path) -> Option<u64> {
     let keys = if version == Version::V1 { ["rss", "shmem"] } else { ["anon", "shmem"] };
     Some(file::counters(folder, "memory.stat", keys)?.iter().sum())

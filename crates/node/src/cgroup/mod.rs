@@ -157,6 +157,11 @@ impl Cgroup {
         memory::resident(self.version, self.folder(Controller::Memory)?)
     }
 
+    /// The most bytes that were ever charged to it, the page cache included.
+    pub fn peak_memory(&self) -> Option<u64> {
+        memory::peak(self.version, self.folder(Controller::Memory)?)
+    }
+
     /// Microseconds in user mode and in the kernel.
     pub fn cpu_time(&self) -> Option<(u64, u64)> {
         cpu_time::used(self.version, self.folder(Controller::CpuTime)?)

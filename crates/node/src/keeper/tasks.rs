@@ -211,7 +211,7 @@ impl<'a> Tasks<'a> {
                 _ => ended.push((rank, exit)),
             }
             self.result = Some(match (self.result.take(), failure) {
-                (Some(ScriptResult::Exited(other)), None) => ScriptResult::Exited(other.worse(exit)),
+                (Some(ScriptResult::Exited(other)), None) => ScriptResult::Exited(worse(other, exit)),
                 (earlier, failure) => failure.or(earlier).unwrap_or(ScriptResult::Exited(exit)),
             });
         }
@@ -231,5 +231,13 @@ impl<'a> Tasks<'a> {
             let out_of_memory = kills > 0 && (last || exit == Exit::Signal(Signal(libc::SIGKILL)));
             srun.send(FromStep::TasksEnded { ranks, exit, out_of_memory });
         }
+    }
+}
+
+/// Among the tasks of one node, unlike among nodes, Slurm ranks a signal above any status.
+fn worse(one: Exit, other: Exit) -> Exit {
+    match (one, other) {
+        (signal @ Exit::Signal(_), Exit::Code(_)) | (Exit::Code(_), signal @ Exit::Signal(_)) => signal,
+        _ => one.worse(other),
     }
 }

@@ -1,8 +1,8 @@
 //! Measuring what a job uses.
 //!
 //! A cgroup's own record of its peak counts the page cache, so that copying a large file looks like needing
-//! the memory. Instead the peak is the larger of two figures that cannot overstate: the kernel's exact
-//! peak of the largest process, and samples of all processes together.
+//! the memory. Instead the peak is the larger of two figures: the kernel's record of the largest
+//! process, and samples of all processes together.
 
 use nix::unistd::{Pid, SysconfVar, sysconf};
 use std::time::{Duration, Instant};
@@ -79,6 +79,9 @@ impl<'a> Meter<'a> {
     /// Complete once every process has been reaped.
     pub fn totals(&self) -> Usage {
         let mut usage = self.usage;
+        // A process's peak includes shared libraries, and its time as a copy of us before its exec.
+        let charged = self.cgroup.and_then(Cgroup::peak_memory).unwrap_or(u64::MAX);
+        usage.peak_memory_bytes = usage.peak_memory_bytes.min(charged);
         // The cgroup's figures are coarser, and in version 1 a script's include its steps. But they have the
         // processes that still run, and those whose parent never waited for them.
         if let Some((user, system)) =
