@@ -49,7 +49,7 @@ impl Scheduler {
                 give_reason(record, missing, now);
             }
             record.incarnation = Some(facts.incarnation.clone());
-            (node.link, node.last_heard, node.invalid) = (Link::Up, now, missing.is_some());
+            (node.link, node.last_heard, node.greeted, node.invalid) = (Link::Up, now, now, missing.is_some());
             node.facts = Some(Arc::new(facts));
             node.last_busy.get_or_insert(now);
         });

@@ -18,7 +18,7 @@ pub(crate) struct Rank {
     priority: Reverse<u32>,
     submitted: Timestamp,
     array: JobId,
-    /// Tasks that still share a record go after those that have their own.
+    /// The array's first record, which its waiting tasks share, goes after all the others.
     task: u32,
     pub job: JobId,
     /// The partition's position in the job's list.
@@ -45,7 +45,7 @@ impl Rank {
             priority: Reverse(job.priority()),
             submitted: job.submitted,
             array: job.array_id(),
-            task: job.task().unwrap_or(u32::MAX),
+            task: job.task().filter(|_| job.id != job.array_id()).unwrap_or(u32::MAX),
             job: job.id,
             choice: choice as u32,
         }

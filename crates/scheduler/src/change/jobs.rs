@@ -200,7 +200,7 @@ impl Scheduler {
                 self.end(job, JobState::Requeued, |job| (job.requeuing, job.hold) = (true, hold))
             }
             _ if job.completing => drop(self.edit(job, |job| (job.requeuing, job.hold) = (true, hold))),
-            _ => self.requeue(Job { hold, ..job.clone() }),
+            _ => self.requeue(Job { hold, state: JobState::Requeued, ..job.clone() }),
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 use sluice_model::config::{Config, Granule};
-use sluice_model::{Gres, Mib, NodeConfig, PartitionConfig, Tres};
+use sluice_model::{Gres, Mib, NodeConfig, NodeShare, PartitionConfig, Tres};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -108,6 +108,13 @@ impl Layout {
     pub fn cap_pool(&self, node: NodeId, partition: PartitionId) -> Option<usize> {
         let position = self.shapes[node].capped.iter().position(|&capped| capped == partition)?;
         Some(self.node(node).gres.len() + position)
+    }
+
+    pub fn tres_of<'a>(&self, shares: impl IntoIterator<Item = &'a NodeShare, IntoIter: Clone>) -> Tres {
+        let shares = shares.into_iter();
+        let gres = shares.clone().flat_map(|share| &share.gres).map(|g| (&*g.name, g.kind.as_deref(), g.count));
+        let cpus = shares.clone().map(|share| share.cpu_ids.len() as u32).sum();
+        self.tres(cpus, shares.clone().map(|share| share.memory).sum(), shares.count() as u32, gres)
     }
 
     /// Totals for accounting. `gres` yields each name, kind and count.

@@ -34,6 +34,8 @@ pub(crate) struct Node {
     pub record: NodeRecord,
     pub link: Link,
     pub last_heard: Timestamp,
+    /// When its daemon last said hello.
+    pub greeted: Timestamp,
     /// It has less hardware than the configuration says.
     pub invalid: bool,
     pub facts: Option<Arc<NodeFacts>>,
@@ -49,6 +51,7 @@ impl Node {
             record,
             link: Link::Unheard,
             last_heard: now,
+            greeted: now,
             invalid: false,
             facts: None,
             vitals: None,

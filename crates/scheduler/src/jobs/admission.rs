@@ -52,7 +52,7 @@ impl Scheduler {
             if request.time_min.is_some_and(|least| least > limit) {
                 return Err(RefusalCode::InvalidTimeMin.into());
             }
-            let length = request.time_min.unwrap_or(limit).seconds().unwrap_or_default();
+            let length = super::least_length(request);
             if request.deadline.is_some_and(|deadline| job.begin.unwrap_or(self.now).max(self.now) + length > deadline)
             {
                 return Err(RefusalCode::InvalidTimeLimit.because("the job could not end by its deadline"));

@@ -134,7 +134,8 @@ impl Scheduler {
         rest.remove(task);
         if !rest.is_empty() {
             own.id = self.next_job_id();
-            self.edit(job, |shared| set_tasks(shared, ArrayTasks::Folded(rest)));
+            let last = rest.first().filter(|_| rest.len() == 1);
+            self.edit(job, |shared| set_tasks(shared, last.map_or(ArrayTasks::Folded(rest), ArrayTasks::One)));
         }
         set_tasks(&mut own, ArrayTasks::One(task));
         own

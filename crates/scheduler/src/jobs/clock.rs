@@ -1,9 +1,16 @@
 //! What happens to a job as time passes.
 
-use sluice_model::{Job, JobId, JobState, MailEvent, NodeTask, Reason, Seconds, SignalScope, Timestamp};
+use sluice_model::{
+    Job, JobId, JobRequest, JobState, MailEvent, NodeTask, Origin, Reason, Seconds, Setting, SignalScope, TimeLimit,
+    Timestamp,
+};
 use std::sync::Arc;
 
 use crate::Scheduler;
+use crate::hardware::Link;
+
+/// For the ends that follow a node's hello.
+const CATCHING_UP: Seconds = Seconds(2);
 
 #[derive(Clone, Copy)]
 enum Alarm {
@@ -19,9 +26,22 @@ impl Scheduler {
                 let begin = job.begin.filter(|&begin| begin > self.now);
                 delays.chain([begin, too_late_at(job)]).flatten().min()
             }
-            JobState::Running => alarms(job).map(|(time, _)| time).chain(self.killed_at(job)).min(),
+            JobState::Running => {
+                let next = alarms(job).map(|(time, _)| time).chain(self.killed_at(job)).min()?;
+                Some(next.max(self.heard_from_at(job)))
+            }
             _ if job.is_live() || self.config().jobs.min_job_age == Seconds(0) => None,
             _ => Some(job.ended? + self.config().jobs.min_job_age),
+        }
+    }
+
+    /// When the job's first node will have told what it knows. Until then the job may long have ended
+    /// in good time, while a daemon was away.
+    fn heard_from_at(&self, job: &Job) -> Timestamp {
+        let host = job.allocation.as_ref().and_then(|allocation| self.layout.node_id(allocation.batch_host()?));
+        match host.map(|host| &self.nodes[host]) {
+            Some(node) if node.link == Link::Up => node.greeted + CATCHING_UP,
+            _ => self.now + CATCHING_UP,
         }
     }
 
@@ -42,6 +62,7 @@ impl Scheduler {
                 self.review_dependency(id);
                 self.refresh(id);
             }
+            JobState::Running if self.heard_from_at(&job) > self.now => self.refresh(id),
             JobState::Running => self.ring(&job),
             _ => drop(self.replace(id, None)),
         }
@@ -69,8 +90,13 @@ impl Scheduler {
 
 /// From when a job that waits can no longer end by its deadline.
 fn too_late_at(job: &Job) -> Option<Timestamp> {
-    let length = job.request.time_min.unwrap_or(job.needs.time_limit).seconds().unwrap_or_default();
-    Some(job.request.deadline? - length + Seconds(1))
+    Some(job.request.deadline? - least_length(&job.request) + Seconds(1))
+}
+
+/// The time that must be left before a deadline. A limit that the user did not choose is cut to fit.
+pub(crate) fn least_length(request: &JobRequest) -> Seconds {
+    let is_default = matches!(request.origin(Setting::Time), Some(Origin::PartitionDefault(_)));
+    request.time_min.or(request.time_limit.filter(|_| !is_default)).and_then(TimeLimit::seconds).unwrap_or_default()
 }
 
 /// The warnings and mails before the time limit that are still to come.

@@ -23,7 +23,8 @@ impl Scheduler {
     }
 
     pub(super) fn move_holdings(&mut self, old: Option<&Job>, new: Option<&Arc<Job>>) {
-        let terms = |job: &Job| (job.run(), held_until(job), job.state == JobState::Suspended);
+        let size = |job: &Job| job.allocation.as_ref().map(|allocation| allocation.nodes.len());
+        let terms = |job: &Job| (job.run(), held_until(job), size(job), job.state == JobState::Suspended);
         if let Some(new) = new.filter(|new| old.is_some_and(|old| terms(old) == terms(new))) {
             // The plan stands, as it does when a step comes or goes.
             for (_, node) in self.held_nodes(new) {

@@ -13,6 +13,7 @@ mod submit;
 
 pub(crate) use admission::check_texts;
 pub(crate) use arrays::{Arrays, folded, set_tasks};
+pub(crate) use clock::least_length;
 pub(crate) use life::termination;
 pub(crate) use records::{Entry, Indexes};
 pub use submit::{Applicant, Stored};

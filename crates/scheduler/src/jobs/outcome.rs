@@ -2,8 +2,9 @@
 
 use sluice_model::{
     Exit, Hold, Identity, Job, JobId, JobKind, JobState, NodeTask, Reason, Refusal, RefusalCode, RunId, ScriptEnd,
-    ScriptResult, Timestamp,
+    ScriptResult, Termination, Timestamp,
 };
+use std::sync::Arc;
 
 use crate::Scheduler;
 use crate::health::give_reason;
@@ -29,6 +30,8 @@ impl Scheduler {
             let mut blamed = (*job).clone();
             self.blame_node(&mut blamed, node);
             self.end(&blamed, JobState::NodeFail, |_| {});
+        } else if !job.completing {
+            self.order(node, NodeTask::Terminate { run: job.run(), cause: Termination::NodeFailure });
         }
     }
 
@@ -52,8 +55,18 @@ impl Scheduler {
             (false, true) => self.wind_up(job, Some(node)),
             (true, _) if is_last => self.complete(job),
             (true, _) if is_news => drop(self.save(job)),
-            _ => {}
+            (true, _) => {}
+            (false, false) => self.go_on_without(job, node),
         }
+    }
+
+    /// `--no-kill`: the job shrinks.
+    fn go_on_without(&mut self, mut job: Job, node: &str) {
+        if let Some(allocation) = job.allocation.as_mut().map(Arc::make_mut) {
+            allocation.nodes.retain(|share| share.node != node);
+            allocation.tres = self.layout.tres_of(&allocation.nodes);
+        }
+        self.save(job);
     }
 
     /// `srun` or `salloc` gives its job back, with the end of its command.

@@ -26,9 +26,7 @@ pub(crate) fn allocate(
         }
     });
     let shares = shares.collect_vec();
-    let gres = shares.iter().flat_map(|share| &share.gres).map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
-    let cpus = placement.iter().map(|(claim, _)| claim.held_cpus).sum();
-    let tres = layout.tres(cpus, shares.iter().map(|share| share.memory).sum(), shares.len() as u32, gres);
+    let tres = layout.tres_of(&shares);
     Allocation { partition: layout.partition(demand.partition).name.clone(), nodes: shares, tres }
 }
 

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use sluice_model::{
     Exit, Identity, Job, JobRef, JobState, Lease, MAX_ARGUMENT_BYTES, MAX_TEXT_BYTES, NodeTask, Refusal, RefusalCode,
-    RunId, ScriptEnd, ScriptResult, Signal, Step, StepId, StepRef, StepRequest, Termination, Timestamp, Uid, Write,
+    RunId, ScriptEnd, ScriptResult, Signal, Step, StepId, StepRef, StepRequest, Termination, Timestamp, Tres, Uid,
+    Write,
 };
 use std::sync::Arc;
 
@@ -24,11 +25,7 @@ impl Scheduler {
         self.check_step(&job, &request)?;
         let others = self.steps_of(job.run()).filter(|step| !step.overlap).map(|step| &**step).collect_vec();
         let nodes = layout::lay_out(&job, &request, &others, &self.layout)?;
-        let shares = nodes.iter().map(|node| &node.share);
-        let gres = shares.clone().flat_map(|share| &share.gres).map(|g| (&*g.name, g.kind.as_deref(), g.count));
-        let cpus = shares.clone().map(|share| share.cpu_ids.len() as u32).sum();
-        let mut tres = self.layout.tres(cpus, shares.map(|share| share.memory).sum(), nodes.len() as u32, gres);
-        tres.billing = 0;
+        let tres = Tres { billing: 0, ..self.layout.tres_of(nodes.iter().map(|node| &node.share)) };
         let number = if request.interactive { StepId::Interactive } else { StepId::Numbered(job.steps) };
         let step = self.save_step(Step {
             id: StepRef { run: job.run(), step: number },

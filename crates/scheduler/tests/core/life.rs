@@ -90,3 +90,31 @@ fn a_mail_address_cannot_be_an_option() {
     request.request.mail_user = Some("-oQ/tmp".into());
     assert!(Cluster::new(TWO).try_submit(1001, request).is_err());
 }
+
+#[test]
+fn a_job_that_ended_in_time_during_an_outage_is_not_timed_out() {
+    let mut cluster = Cluster::new(TWO);
+    let (punctual, late) = (cluster.submit("-t 1"), cluster.submit("-t 1"));
+    cluster.now = START + minutes(5);
+    cluster.restart();
+    cluster.finish(punctual, 0);
+    cluster.wait(Seconds(3));
+    assert_eq!([punctual, late].map(|job| cluster.job(job).state), [JobState::Completed, JobState::Timeout]);
+}
+
+#[test]
+fn a_default_limit_is_cut_to_a_deadline() {
+    let mut cluster = Cluster::new(TWO);
+    let job = cluster.submit("--deadline 30");
+    assert_eq!(cluster.view(job).end, Some(START + minutes(30)));
+}
+
+#[test]
+fn with_no_kill_a_job_goes_on_without_a_failed_node() {
+    let mut cluster = Cluster::new(TWO);
+    let mut request = submission("-N 2");
+    request.request.no_kill = true;
+    let job = cluster.try_submit(1001, request).unwrap().job;
+    cluster.set_node("n2", sluice_model::NodeCommand::Down);
+    assert_eq!((cluster.view(job).state, cluster.place(job), cluster.runs.len()), (JobState::Running, "n1".into(), 1));
+}
