@@ -68,7 +68,8 @@ pub fn descendants(ancestor: Pid, cut_off: &[Pid]) -> Vec<Process> {
 pub fn left_in_session(session: Pid, user: Uid) -> Vec<Process> {
     let all = living();
     // The kernel gives a number out again only when no session has it, so this one is somebody else's.
-    if all.iter().any(|process| process.id == session) {
+    // Unless it has no memory: a dying process lets go of that before it closes its sockets.
+    if all.iter().any(|process| process.id == session && process.resident_pages > 0) {
         return Vec::new();
     }
     let (members, others): (Vec<_>, _) =
