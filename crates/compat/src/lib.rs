@@ -14,6 +14,7 @@ mod scontrol;
 pub mod signals;
 mod sinfo;
 mod squeue;
+pub mod srun;
 pub mod users;
 pub mod wording;
 

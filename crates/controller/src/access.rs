@@ -1,6 +1,6 @@
 //! Gives a job's owner the way to its nodes, and a ticket that they will honour.
 
-use sluice_model::{Access, Answer, Identity, JobId, NodeAddress, NodeContact, Refusal, RefusalCode, StepId};
+use sluice_model::{Access, Answer, Identity, JobId, NodeAddress, NodeContact, Refusal, RefusalCode, StepId, Uid};
 use sluice_rpc::ClusterKey;
 use sluice_scheduler::Scheduler;
 use std::{os::unix::ffi::OsStrExt, path::PathBuf};
@@ -33,7 +33,8 @@ impl Gate {
         step: Option<StepId>,
     ) -> Result<Access, Refusal> {
         let job = snapshot.job(job).ok_or(RefusalCode::InvalidJobId)?;
-        if job.owner.uid != caller.uid {
+        // For sstat. Root could become the owner anyway.
+        if job.owner.uid != caller.uid && (caller.uid != Uid::ROOT || step.is_some()) {
             return Err(RefusalCode::AccessDenied.because(format!("it is {}'s job", job.owner.user)));
         }
         if !job.is_live() {
@@ -48,7 +49,8 @@ impl Gate {
             step: record.cloned(),
             nodes: names.into_iter().map(|name| self.contact(snapshot, name)).collect::<Result<_, _>>()?,
             certificate: self.key.certificate(),
-            ticket: self.key.ticket(job.run(), step, caller.uid),
+            ticket: self.key.ticket(job.run(), step, job.owner.uid),
+            kill_wait: snapshot.config().launch.kill_wait,
         })
     }
 

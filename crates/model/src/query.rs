@@ -30,7 +30,7 @@ pub enum Query {
         lease: Lease,
         keep: bool,
     },
-    /// For the owner alone: the way to the nodes of a job that runs, or of one of its steps.
+    /// For the owner, and without a step for root too: the way to the nodes of a job that runs, or of one of its steps.
     Access {
         job: JobId,
         step: Option<StepId>,

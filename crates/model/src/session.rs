@@ -3,7 +3,7 @@
 use bstr::BString;
 use std::sync::Arc;
 
-use crate::{Exit, Job, ProcessLimit, RunId, Signal, Step, StepId, Timestamp, Uid, Usage};
+use crate::{Exit, Job, ProcessLimit, RunId, Seconds, Signal, Step, StepId, Timestamp, Uid, Usage};
 
 /// The controller's word that a user owns a job. One without a step serves `sbcast` and `sstat`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +25,7 @@ pub struct Access {
     /// The certificate that the nodes' daemons show.
     pub certificate: BString,
     pub ticket: Ticket,
+    pub kill_wait: Seconds,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -152,7 +152,7 @@ impl Client {
         self.text(Query::Environment(job))
     }
 
-    /// Refused to all but the job's owner.
+    /// Refused to all but the job's owner and, without a step, root.
     pub fn access(&self, job: JobId, step: Option<StepId>) -> Result<Access, ClientError> {
         match self.ask(Query::Access { job, step })? {
             Some(Answer::Access(access)) => Ok(access),

@@ -49,7 +49,7 @@ pub fn reason(job: &JobView) -> Cow<'static, str> {
 }
 
 /// As glibc's `strsignal` has it.
-fn signal_text(signal: i32) -> String {
+pub fn signal_text(signal: i32) -> String {
     const TEXTS: &str = "Hangup,Interrupt,Quit,Illegal instruction,Trace/breakpoint trap,Aborted,Bus error,\
         Floating point exception,Killed,User defined signal 1,Segmentation fault,User defined signal 2,Broken pipe,\
         Alarm clock,Terminated,Stack fault,Child exited,Continued,Stopped (signal),Stopped,Stopped (tty input),\

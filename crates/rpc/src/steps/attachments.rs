@@ -47,7 +47,7 @@ impl Attachments {
 
     /// Input may be sent only while `has_input_room`, 64 KiB at most.
     pub fn send(&mut self, node: usize, message: ToStep) {
-        let outbox = &mut self.nodes[node];
+        let Some(outbox) = self.nodes.get_mut(node) else { return };
         if let ToStep::Input(bytes) = &message {
             outbox.input_on_its_way += bytes.len();
         }
@@ -70,8 +70,8 @@ impl Attachments {
     }
 
     /// Returns when each keeper that has sent `Finished` knows that it arrived, and so has gone.
-    pub async fn close(mut self) {
-        drop(self.nodes);
+    pub async fn close(&mut self) {
+        self.nodes.clear();
         while self.events.recv().await.is_some() {}
         self.tasks.shutdown().await;
     }

@@ -1,0 +1,3 @@
+//! `srun`.
+
+pub mod run;

@@ -1,0 +1,40 @@
+//! Reads the tasks' input on a thread of its own, no faster than they take it.
+
+use bstr::BString;
+use nix::sys::signal::{SIGTTIN, SigSet};
+use std::io::{ErrorKind, IsTerminal, Read};
+use std::{fs::File, thread, time::Duration};
+use tokio::sync::mpsc;
+
+const PIECE_BYTES: usize = 64 << 10;
+const RETRY_AFTER: Duration = Duration::from_millis(50);
+
+/// The last piece is empty.
+pub fn read(mut source: File) -> mpsc::Receiver<BString> {
+    let (pieces, receiver) = mpsc::channel(1);
+    thread::spawn(move || {
+        // `srun ... &` must not be stopped for reading the terminal. It gets EIO until it is in the foreground.
+        let _ = SigSet::from(SIGTTIN).thread_block();
+        let mut buffer = vec![0; PIECE_BYTES];
+        loop {
+            let length = match source.read(&mut buffer) {
+                Ok(length) => length,
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) if error.kind() == ErrorKind::WouldBlock || is_in_background(&error, &source) => {
+                    thread::sleep(RETRY_AFTER);
+                    continue;
+                }
+                // As under nohup, which leaves an input that cannot be read.
+                Err(_) => 0,
+            };
+            if pieces.blocking_send(buffer[..length].into()).is_err() || length == 0 {
+                return;
+            }
+        }
+    });
+    receiver
+}
+
+fn is_in_background(error: &std::io::Error, source: &File) -> bool {
+    error.raw_os_error() == Some(nix::libc::EIO) && source.is_terminal()
+}
