@@ -41,14 +41,19 @@ impl TaskList {
     }
 
     fn parse(text: &str, entry: impl Fn(&str) -> Option<BTreeSet<u32>>) -> Option<TaskList> {
-        let mut tasks = Vec::new();
+        TaskList::entries(text)?.into_iter().map(entry).collect::<Option<_>>().map(TaskList)
+    }
+
+    /// With repeats spelled out, up to the most tasks that a node can have.
+    fn entries(text: &str) -> Option<Vec<&str>> {
+        let mut entries = Vec::new();
         for item in text.split(',') {
             let (value, times) = item.split_once('*').unwrap_or((item, "1"));
-            let room = u64::from(MAX_TASKS_PER_NODE) - tasks.len() as u64;
-            let times = whole_number(times).filter(|&times| times > 0)?.min(room);
-            tasks.extend(std::iter::repeat_n(entry(value)?, times as usize));
+            let room = u64::from(MAX_TASKS_PER_NODE) - entries.len() as u64;
+            entries
+                .extend(std::iter::repeat_n(value, whole_number(times).filter(|&times| times > 0)?.min(room) as usize));
         }
-        Some(TaskList(tasks))
+        Some(entries)
     }
 }
 
@@ -58,6 +63,13 @@ pub struct CpuBinding {
     pub target: CpuTarget,
     /// The list of a map or a mask, as typed.
     pub list: String,
+}
+
+impl CpuBinding {
+    /// `1*2,0` as `1,1,0`.
+    pub fn list_in_full(&self) -> String {
+        TaskList::entries(&self.list).unwrap_or_default().join(",")
+    }
 }
 
 /// A domain is a NUMA node.

@@ -41,10 +41,10 @@ pub fn bind(asked: &CpuBinding, places: &[Place], tasks: usize, cpus_per_task: u
     let (kind, name, list) = match &asked.target {
         CpuTarget::None => ("NONE", "none", String::new()),
         CpuTarget::DomainByRank => ("LDRANK", "rank_ldom", String::new()),
-        CpuTarget::CpuMap(_) => ("MAP", "map_cpu:", asked.list.clone()),
-        CpuTarget::CpuMasks(_) => ("MASK", "mask_cpu:", asked.list.clone()),
-        CpuTarget::DomainMap(_) => ("LDMAP ", "map_ldom:", asked.list.clone()),
-        CpuTarget::DomainMasks(_) => ("LDMASK", "mask_ldom:", asked.list.clone()),
+        CpuTarget::CpuMap(_) => ("MAP", "map_cpu:", asked.list_in_full()),
+        CpuTarget::CpuMasks(_) => ("MASK", "mask_cpu:", asked.list_in_full()),
+        CpuTarget::DomainMap(_) => ("LDMAP ", "map_ldom:", asked.list_in_full()),
+        CpuTarget::DomainMasks(_) => ("LDMASK", "mask_ldom:", asked.list_in_full()),
         _ => ("MASK", "mask_cpu:", chosen.iter().map(mask).join(",")),
     };
     let verbosity = if asked.verbose { "verbose" } else { "quiet" };

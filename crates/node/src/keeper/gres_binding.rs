@@ -41,10 +41,10 @@ pub fn of_task<'a>(holdings: &'a Holdings, bindings: &[GresBinding], task: usize
             let indices = |units: &[&Unit]| units.iter().map(|unit| unit.index).collect::<BTreeSet<_>>();
             gres.reports.push(format!(
                 "{name}-bind: usable_gres={}; bit_alloc={}; local_inx={}; global_list={}; local_list={}",
-                mask(&indices(&own)),
+                mask(&if holdings.confined { (0..own.len() as u32).collect() } else { indices(&own) }),
                 mask(&indices(&all)),
                 all.len(),
-                indices(&own).iter().join(","),
+                holdings.as_listed(&own).iter().join(","),
                 holdings.as_seen(&own),
             ));
         }

@@ -30,12 +30,14 @@ use tasks::Tasks;
 pub const LINGER: Duration = Duration::from_secs(2);
 
 /// What a supervisor asks of a keeper.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StepOrder {
     Signal(Signal),
     /// SIGTERM, then SIGKILL after `KillWait`.
     Terminate(Termination),
     Kill(Termination),
+    /// For `srun` to show.
+    Notify(String),
 }
 
 /// What stays the same for as long as the keeper lives.
@@ -144,7 +146,7 @@ impl Keeper<'_> {
     }
 
     fn obey(&mut self, order: StepOrder) {
-        self.stopped |= !matches!(order, StepOrder::Signal(_));
+        self.stopped |= matches!(order, StepOrder::Terminate(_) | StepOrder::Kill(_));
         let fatal = self.stopped || order == StepOrder::Signal(Signal(libc::SIGKILL));
         match &mut self.tasks {
             Some(tasks) => tasks.obey(order, &mut self.srun),

@@ -130,6 +130,9 @@ impl<'a> Tasks<'a> {
                     false => leaders.iter().for_each(|&task| sys::signal(task, number)),
                 }
             }
+            StepOrder::Notify(text) => {
+                srun.send(FromStep::Log(format!("srun: {}", text.replace(char::is_control, "?"))))
+            }
             StepOrder::Terminate(_) if self.abandon_at.is_some() => {}
             StepOrder::Terminate(cause) => {
                 self.announce(cause, srun);

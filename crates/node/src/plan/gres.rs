@@ -112,6 +112,12 @@ impl Holdings {
         if self.confined { (0..own.len()).join(",") } else { own.iter().map(|unit| unit.number).join(",") }
     }
 
+    /// The indices that Slurm shows for `own`. Where the others are hidden, those are the step's first so many.
+    pub fn as_listed(&self, own: &[&Unit]) -> Vec<u32> {
+        let alike = self.units.iter().filter(|unit| own.first().is_some_and(|first| first.name == unit.name));
+        alike.filter(|unit| self.confined || own.contains(unit)).take(own.len()).map(|unit| unit.index).collect()
+    }
+
     /// Tells a program of its GPUs. `listing` is the variable for their numbers on the node.
     pub fn describe(&self, environment: &mut Environment, own: &[&Unit], listing: &str) {
         let stale = self.vendor_variables.iter().map(String::as_str).chain([listing, "SLURM_GPUS_ON_NODE"]);
@@ -123,7 +129,7 @@ impl Holdings {
         if own.is_empty() {
             return;
         }
-        set(environment, listing, own.iter().map(|unit| unit.index).join(","));
+        set(environment, listing, self.as_listed(&own).iter().join(","));
         self.vendor_variables.iter().for_each(|name| set(environment, name, self.as_seen(&own)));
         // Left to itself, CUDA counts the fastest model first.
         if self.mixed_models && !self.confined {

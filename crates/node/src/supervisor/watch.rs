@@ -141,7 +141,8 @@ impl Watch<'_> {
     fn obey(&mut self, instruction: Instruction) {
         match instruction {
             Instruction::Signal(signal, scope) => self.signal(signal, scope),
-            Instruction::Notify(text) => self.log.write(&text),
+            Instruction::Notify(text) if self.plan.script.is_some() => self.log.write(&text),
+            Instruction::Notify(text) => self.keepers.tell(None, StepOrder::Notify(text)),
             Instruction::Step(step, order) => self.keepers.tell(Some(step), order),
             Instruction::OpenStep(step) if self.result.is_none() => {
                 self.keepers.open(self.process, self.plan, &step, self.door)
