@@ -52,6 +52,7 @@ pub(crate) enum Request {
     /// Slurm uses up an id for `--test-only`.
     SkipJobId(Reply<()>),
     Renew(Lease),
+    CheckHealth(Vec<String>),
     PrologEnded {
         run: RunId,
         success: bool,
@@ -128,8 +129,9 @@ impl Engine {
     pub fn run(mut self) -> anyhow::Result<()> {
         let mut requests = Vec::new();
         loop {
-            let only_heartbeats =
-                requests.iter().all(|r| matches!(r, Request::Report(_, Report::Heartbeat(_)) | Request::Renew(_)));
+            let only_heartbeats = requests.iter().all(|r| {
+                matches!(r, Request::Report(_, Report::Heartbeat(_)) | Request::Renew(_) | Request::CheckHealth(_))
+            });
             let mut round = Round::default();
             let now = now();
             requests.drain(..).for_each(|request| self.apply(request, &mut round, now));
@@ -185,6 +187,7 @@ impl Engine {
             }
             Request::Renew(lease) => self.scheduler.renew(lease, now),
             Request::PrologEnded { run, success } => self.scheduler.prolog_ended(run, success, now),
+            Request::CheckHealth(nodes) => nodes.iter().for_each(|node| self.links.send(node, NodeTask::CheckHealth)),
             Request::Stop => round.stop = true,
         }
     }

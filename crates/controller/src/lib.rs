@@ -6,6 +6,7 @@
 mod access;
 mod engine;
 mod forecaster;
+mod health;
 mod hooks;
 mod links;
 mod mail;
@@ -71,6 +72,7 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
     let controller = Arc::new(Controller::new(engine.shared(), requests.clone(), gate));
+    tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));
     let socket =
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;
     let mut engine = tokio::task::spawn_blocking(move || engine.run());

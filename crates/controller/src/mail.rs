@@ -60,7 +60,7 @@ fn command(mail: &Mail, recipients: &str, config: &Config) -> Command {
 }
 
 /// What the site's programs are told of a job.
-pub(crate) fn job_variables(job: &Job, config: &Config) -> Vec<(&'static str, String)> {
+fn job_variables(job: &Job, config: &Config) -> Vec<(&'static str, String)> {
     let nodes = hostlist::fold(job.allocation.iter().flat_map(|allocation| allocation.node_names()));
     let mut variables = vec![
         ("SLURM_CLUSTER_NAME", config.cluster_name.clone()),

@@ -58,6 +58,8 @@ pub enum NodeTask {
         cause: Termination,
     },
     ForgetStep(StepRef),
+    /// Run `HealthCheckProgram`.
+    CheckHealth,
 }
 
 /// Why a job is being ended, for the last line of its log.

@@ -40,6 +40,18 @@ pub enum Sharing {
     Willing,
 }
 
+impl Sharing {
+    /// As a job's `OverSubscribe` field shows it.
+    pub fn oversubscribe(self) -> &'static str {
+        match self {
+            Sharing::Default => "OK",
+            Sharing::Exclusive => "NO",
+            Sharing::User => "USER",
+            Sharing::Willing => "YES",
+        }
+    }
+}
+
 /// How tasks are dealt to the nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Distribution {

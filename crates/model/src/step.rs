@@ -138,9 +138,13 @@ impl Step {
 impl Exit {
     /// As Slurm ranks them: by wait status, so any failing status outranks a signal.
     pub fn worse(self, other: Exit) -> Exit {
-        std::cmp::max_by_key(self, other, |exit| match *exit {
+        std::cmp::max_by_key(self, other, |exit| exit.wait_status())
+    }
+
+    pub fn wait_status(self) -> i64 {
+        match self {
             Exit::Code(code) => i64::from(code) << 8,
             Exit::Signal(signal) => signal.0.into(),
-        })
+        }
     }
 }

@@ -72,12 +72,7 @@ pub fn exit_code(job: &Job) -> (u32, i32) {
 }
 
 pub fn oversubscribe(sharing: Sharing) -> &'static str {
-    match sharing {
-        Sharing::Default => "OK",
-        Sharing::Exclusive => "NO",
-        Sharing::User => "USER",
-        Sharing::Willing => "YES",
-    }
+    sharing.oversubscribe()
 }
 
 /// `cpu=2,gres/gpu:a100=1`

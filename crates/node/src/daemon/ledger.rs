@@ -29,6 +29,7 @@ pub enum Action {
     },
     Reconfigure,
     Shutdown,
+    CheckHealth,
 }
 
 #[derive(Default)]
@@ -113,6 +114,7 @@ impl Ledger {
                 self.steps.remove(&step).map(|_| Action::DiscardStep(step)).into_iter().collect()
             }
             NodeTask::Reconfigure => vec![Action::Reconfigure],
+            NodeTask::CheckHealth => vec![Action::CheckHealth],
             NodeTask::Shutdown => vec![Action::Shutdown],
         }
     }

@@ -1,5 +1,6 @@
 //! The node daemon: the I/O around the `ledger`.
 
+mod health;
 mod ledger;
 mod service;
 mod session;

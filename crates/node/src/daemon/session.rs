@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::time::{Interval, MissedTickBehavior};
 
+use super::health;
 use super::ledger::{Action, Ledger};
 use super::service::Reception;
 use super::supervisors::Supervisors;
@@ -54,6 +55,8 @@ impl Node {
 
     /// Returns when the controller orders a shutdown.
     pub async fn run(&mut self, link: &ControllerLink) {
+        // Before the first greeting, so that a sick node can be drained before it gets a job.
+        health::check(self.site.clone()).await;
         let (mut pause, mut last_complaint) = (SHORTEST_PAUSE, None);
         loop {
             match link.attach().await {
@@ -116,6 +119,7 @@ impl Node {
                         );
                         return Parting::Reconnect;
                     }
+                    Action::CheckHealth => drop(tokio::spawn(health::check(self.site.clone()))),
                     Action::Shutdown => return Parting::Shutdown,
                 }
             }

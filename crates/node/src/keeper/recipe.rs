@@ -121,6 +121,7 @@ fn task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch, rank: u32, environment
     };
     Ok(Task {
         command: command.clone(),
+        hooks: job.task_hooks.with_users(&environment),
         environment,
         login: false,
         work_dir: launch.work_dir.clone(),

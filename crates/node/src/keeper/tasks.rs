@@ -15,6 +15,7 @@ use crate::supervisor::confinement::KILL_INTERVAL;
 use crate::supervisor::job_log::{self, ChildEnd, JobLog};
 use crate::supervisor::launch::{self, Barrier, Wiring};
 use crate::supervisor::meter::Meter;
+use crate::supervisor::task_hooks::{Epilog, Epilogs, Sequel};
 use crate::{host, sys};
 use sluice_model::{
     Exit, FromStep, OutputStream, ScriptEnd, ScriptResult, Signal, StreamRoute, TaskLaunch, Termination,
@@ -24,6 +25,7 @@ pub struct Tasks<'a> {
     setting: Setting<'a>,
     /// The rank of each task that has not ended.
     running: BTreeMap<Pid, u32>,
+    epilogs: Epilogs,
     scribes: Vec<Pid>,
     pub streams: Streams,
     /// Our own lines go where the first task's standard error does.
@@ -49,6 +51,7 @@ impl<'a> Tasks<'a> {
         let mut tasks = Tasks {
             setting,
             running: BTreeMap::new(),
+            epilogs: Epilogs::default(),
             scribes: Vec::new(),
             streams: Streams::default(),
             log,
@@ -88,6 +91,7 @@ impl<'a> Tasks<'a> {
         }
         let cgroup = confinement.cgroup().filter(|_| !recipe.denied_devices.is_empty());
         let cgroup = cgroup.map(|step| step.deny_below(&format!("task.{rank}"), &recipe.denied_devices)).transpose()?;
+        let epilog = Epilog::of(task, descriptors[2].as_ref());
         let child = process.fork(|| {
             // Or the tasks before it would not see the end of their input while this one gets ready.
             self.streams = Streams::default();
@@ -108,6 +112,7 @@ impl<'a> Tasks<'a> {
             srun.send(FromStep::Output { rank: *rank, stream: OutputStream::Error, bytes: format!("{line}\n").into() });
         }
         self.running.insert(child, *rank);
+        self.epilogs.expect(child, epilog);
         Ok(())
     }
 
@@ -188,7 +193,7 @@ impl<'a> Tasks<'a> {
             let patient = self.abandon_at.is_none_or(|due| now < due);
             self.setting.confinement.kill(if patient { &self.scribes } else { &[] });
         }
-        if others_left {
+        if others_left || !self.running.is_empty() {
             return None;
         }
         self.streams.drain(None, srun);
@@ -200,11 +205,33 @@ impl<'a> Tasks<'a> {
         })
     }
 
+    /// The task and its end, unless an epilog takes its place first.
+    fn after_epilog(&mut self, child: Pid, rank: u32, exit: Exit) -> Option<(Pid, Exit)> {
+        let Setting { process, job, confinement, .. } = self.setting;
+        let start = |epilog: Epilog| {
+            process.fork(|| {
+                self.streams = Streams::default();
+                epilog.run(job, confinement)
+            })
+        };
+        match self.epilogs.after(child, exit, start) {
+            Sequel::Ended(task, exit) => Some((task, exit)),
+            Sequel::Epilog(epilog) => {
+                self.running.insert(epilog, rank);
+                if self.abandon_at.is_some() {
+                    self.kill_by(job.end_of_grace());
+                }
+                None
+            }
+        }
+    }
+
     /// Tells `srun` of the tasks among these children.
     fn report(&mut self, children: Vec<(Pid, Exit)>, srun: &mut StepDoor) {
         let mut ended = Vec::new();
         for (child, exit) in children {
             let Some(rank) = self.running.remove(&child) else { continue };
+            let Some((child, exit)) = self.after_epilog(child, rank, exit) else { continue };
             self.streams.drain(Some(rank), srun);
             let failure = self.log.launch_failure(child);
             match &failure {

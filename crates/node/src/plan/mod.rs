@@ -2,6 +2,7 @@
 
 pub mod environment;
 pub mod gres;
+mod hooks;
 mod step;
 
 pub use environment::{Environment, parse as parse_environment};
@@ -20,6 +21,7 @@ use crate::cgroup::{Cgroup, Limits, MemoryLimit};
 use crate::site::Site;
 use crate::spool;
 use gres::Holdings;
+use hooks::{JobHooks, TaskHooks};
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::{Gid, Job, Mib, NodeShare, ProcessLimit, Seconds, Uid};
 
@@ -45,6 +47,8 @@ pub struct Plan {
     /// What the script and every task are told alike.
     pub variables: Environment,
     pub script: Option<Script>,
+    pub hooks: JobHooks,
+    pub task_hooks: TaskHooks,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -70,7 +74,7 @@ pub struct Bounds {
 }
 
 /// How one of the user's programs is started.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     /// The program and its arguments. Never empty.
     pub command: Vec<BString>,
@@ -85,6 +89,7 @@ pub struct Task {
     pub append: bool,
     pub umask: u32,
     pub limits: Vec<ProcessLimit>,
+    pub hooks: TaskHooks,
 }
 
 impl Plan {
@@ -105,6 +110,8 @@ impl Plan {
             bounds: bounds(site, &job, share),
             variables: environment::of_job(config, &job, &node.name),
             script: None,
+            hooks: JobHooks::new(site, &job, share),
+            task_hooks: TaskHooks::of_site(site),
         };
         plan.script = batch.map(|batch| plan.script(site, share, batch, folder));
         Ok(plan)
@@ -128,6 +135,7 @@ impl Plan {
             stderr: path(Stream::Error),
             append: launch.append.unwrap_or(policy.append_output),
             umask: launch.umask,
+            hooks: self.task_hooks.clone(),
             limits: process_limits(&launch.limits, [&launch.propagate, &policy.propagate_limits], share.memory),
         };
         Script { text: batch.script, task }

@@ -15,11 +15,13 @@ pub struct Door {
     /// Several while those of a daemon that died still have instructions to be read.
     connections: Vec<UnixStream>,
     steps_have_ended: bool,
+    /// Those that came while a prolog ran.
+    unread: Vec<Instruction>,
 }
 
 impl Door {
     pub fn new(listener: UnixListener) -> Door {
-        Door { listener: Some(listener), connections: Vec::new(), steps_have_ended: false }
+        Door { listener: Some(listener), connections: Vec::new(), steps_have_ended: false, unread: Vec::new() }
     }
 
     pub fn close(&mut self) {
@@ -36,8 +38,20 @@ impl Door {
         }
     }
 
+    /// The next `wait` returns these.
+    pub fn put_back(&mut self, instructions: Vec<Instruction>) {
+        self.unread.splice(0..0, instructions);
+    }
+
+    pub fn holds_termination(&self) -> bool {
+        self.unread.iter().any(|instruction| matches!(instruction, Instruction::Terminate(_)))
+    }
+
     /// Sleeps until there are instructions, a signal arrives, or the deadline passes.
     pub fn wait(&mut self, signals: &SignalFd, deadline: Option<Instant>) -> Vec<Instruction> {
+        if !self.unread.is_empty() {
+            return std::mem::take(&mut self.unread);
+        }
         let sources = self.connections.iter().map(AsFd::as_fd).chain(self.listener.iter().map(AsFd::as_fd));
         let polled: Vec<_> =
             sources.chain([signals.as_fd()]).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();

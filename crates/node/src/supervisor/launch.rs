@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use super::confinement::{self, Confinement};
 use super::job_log::ChildEnd;
-use super::{login, privileges};
+use super::{login, privileges, task_hooks};
 use crate::cgroup::Cgroup;
 use crate::plan::{Environment, Task, User};
 use sluice_model::{ProcessLimit, ScriptResult};
@@ -60,10 +60,14 @@ pub fn become_task(task: &Task, wiring: Wiring, user: &User, confinement: &Confi
         return log.give_up(ScriptResult::NodeFault(format!("{error:#}")));
     }
     // Only from here on are the user's paths opened and their environment used.
-    let environment = match redirect(task, wiring, log).and_then(|()| settle_in(task, log)) {
+    let mut environment = match redirect(task, wiring, log).and_then(|()| settle_in(task, log)) {
         Ok(environment) => environment,
         Err(error) => return log.give_up(ScriptResult::NotStarted(format!("{error:#}"))),
     };
+    if let Err((complaint, status)) = task_hooks::run_prologs(task, &mut environment) {
+        log.complain(&complaint);
+        return status;
+    }
     let program = locate(&task.command[0], &environment);
     let Err(error) = execute(&program, task, &environment);
     log.complain(&explain_exec_failure(&program, &error));
@@ -158,7 +162,7 @@ fn execute(program: &Path, task: &Task, environment: &Environment) -> io::Result
 }
 
 /// Always for appending, so that several writers do not overwrite each other. Makes missing folders.
-fn open_log(path: &Path, keep: bool) -> io::Result<File> {
+pub fn open_log(path: &Path, keep: bool) -> io::Result<File> {
     let flags = libc::O_NOCTTY | if keep { 0 } else { libc::O_TRUNC };
     let open = || File::options().append(true).create(true).custom_flags(flags).open(path);
     match (open(), path.parent()) {
@@ -210,7 +214,7 @@ fn explain_exec_failure(program: &Path, error: &io::Error) -> String {
 }
 
 /// Without Rust's `(os error 2)`.
-fn wording(error: &io::Error) -> String {
+pub fn wording(error: &io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or_default().to_owned()
 }

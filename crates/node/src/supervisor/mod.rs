@@ -5,12 +5,14 @@
 
 pub mod confinement;
 pub mod door;
+mod hooks;
 pub mod job_log;
 mod keepers;
 pub mod launch;
 mod login;
 pub mod meter;
 pub mod privileges;
+pub mod task_hooks;
 mod watch;
 
 pub use confinement::Trace;
@@ -59,7 +61,7 @@ pub fn supervise() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    let end = run(process, &plan, &mut door).unwrap_or_else(fault);
+    let end = hooks::around(process, &plan, &mut door, |door| run(process, &plan, door).unwrap_or_else(fault));
     // The door closes after this, which is how the daemon learns that this file is there.
     spool::write(Path::new(spool::END), &end).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -11,6 +11,7 @@ use super::job_log::{self, JobLog};
 use super::keepers::Keepers;
 use super::launch::{self, Wiring};
 use super::meter::Meter;
+use super::task_hooks::{Epilog, Epilogs, Sequel};
 use super::{Instruction, child_deaths};
 use crate::cgroup::Cgroup;
 use crate::host;
@@ -31,6 +32,9 @@ struct Watch<'a> {
     script: Option<Pid>,
     /// Known once the script has ended or, where there is none, the job is terminated.
     result: Option<ScriptResult>,
+    epilogs: Epilogs,
+    /// As the script entered it.
+    scripts_confinement: Confinement,
     keepers: Keepers,
     log: JobLog<'a>,
     meter: Meter<'a>,
@@ -67,6 +71,8 @@ pub fn see_through(
         door,
         script: script.transpose().context("cannot start a process")?,
         result: None,
+        epilogs: Epilogs::default(),
+        scripts_confinement: confinement.entered_by(home.clone()),
         keepers: Keepers::default(),
         log,
         meter,
@@ -76,6 +82,9 @@ pub fn see_through(
         kill_at: None,
         freeze_at: None,
     };
+    if let Some((process, script)) = watch.script.zip(plan.script.as_ref()) {
+        watch.epilogs.expect(process, Epilog::of(&script.task, None));
+    }
     while watch.result.is_none() {
         watch.turn(&deaths);
     }
@@ -131,11 +140,30 @@ impl Watch<'_> {
         let (ended, others_left) = self.meter.reap(&self.keepers.processes());
         for (child, exit) in ended {
             if self.script.take_if(|script| *script == child).is_some() {
-                self.result = Some(self.log.launch_failure(child).unwrap_or(ScriptResult::Exited(exit)));
+                self.script_ended(child, exit);
             }
             self.keepers.ended(child, exit, self.plan, self.door);
         }
         others_left
+    }
+
+    /// Its epilog, if it has one, takes its place first.
+    fn script_ended(&mut self, child: Pid, exit: Exit) {
+        let start = |epilog: Epilog| {
+            self.process.fork(|| {
+                self.door.close();
+                epilog.run(self.plan, &self.scripts_confinement)
+            })
+        };
+        match self.epilogs.after(child, exit, start) {
+            Sequel::Epilog(epilog) => {
+                self.script = Some(epilog);
+                self.kill_at = self.terminating.then(|| self.plan.end_of_grace());
+            }
+            Sequel::Ended(script, exit) => {
+                self.result = Some(self.log.launch_failure(script).unwrap_or(ScriptResult::Exited(exit)));
+            }
+        }
     }
 
     fn obey(&mut self, instruction: Instruction) {
