@@ -7,14 +7,16 @@ mod hosts;
 mod input;
 mod listing;
 pub mod options;
+mod request;
 mod sacct;
+mod salloc;
 mod sbatch;
 mod scancel;
 mod scontrol;
 pub mod signals;
 mod sinfo;
 mod squeue;
-pub mod srun;
+mod srun;
 pub mod users;
 pub mod wording;
 
@@ -24,7 +26,7 @@ use console::Console;
 use failure::Failure;
 
 /// The names that the binary answers to.
-pub const COMMANDS: &[&str] = &["sacct", "sbatch", "scancel", "scontrol", "sinfo", "squeue"];
+pub const COMMANDS: &[&str] = &["sacct", "salloc", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun"];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 
@@ -35,6 +37,8 @@ const ENTRIES: &[(&str, Command)] = &[
     // sbatch
     ("sbatch", sbatch::run),
     ("scancel", scancel::run),
+    ("salloc", salloc::run),
+    ("srun", srun::run),
     // scontrol
     ("scontrol", scontrol::run),
     // sinfo and squeue

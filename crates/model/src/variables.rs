@@ -48,7 +48,7 @@ pub fn of_size(job: &Job) -> Vec<Variable> {
     let asked = &job.request.resources;
     let counts_tasks = asked.tasks.or(asked.tasks_per_node).or(asked.tasks_per_gpu).is_some();
     // A job that names no number of tasks is told how many would fit.
-    let room = |share: &NodeShare| (share.cpus / asked.cpus_per_task.unwrap_or(1).max(1)).max(1);
+    let room = |share: &NodeShare| (share.cpus / job.needs.cpus_per_task.max(1)).max(1);
     let tasks = nodes.iter().map(|share| if counts_tasks { share.tasks } else { room(share) });
     let total = counts_tasks.then(|| tasks.clone().map(u64::from).sum::<u64>().to_string());
     let gres = asked.gres_per_task.iter().map(|gres| format!("gres/{}={}", gres.label(), gres.count));

@@ -113,7 +113,7 @@ impl<K: Copy> Opt<K> {
     }
 
     /// The name that messages use: its first long one.
-    fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.names().find(|name| name.starts_with("--")).or_else(|| self.names().next()).unwrap_or_default()
     }
 

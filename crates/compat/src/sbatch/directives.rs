@@ -3,11 +3,11 @@
 use bstr::{BString, ByteSlice};
 use sluice_model::Origin;
 
-use super::choices::Choices;
-use super::draft::Draft;
-use super::script::{Script, heterogeneous};
-use super::table::{Key, TABLE};
+use super::TABLE;
+use super::script::Script;
 use crate::options::{DASHES, Given};
+use crate::request::table::Key;
+use crate::request::{choices::Choices, draft::Draft, heterogeneous};
 use crate::{console::Console, failure::Failure};
 
 pub type Words = Vec<(BString, Origin)>;

@@ -4,10 +4,11 @@
 use bstr::ByteSlice;
 use itertools::Itertools;
 
+use super::TABLE;
 use super::directives::{Words, line_words};
 use super::script::Script;
-use super::table::{Key, TABLE};
 use crate::options::{Given, Opt, Table};
+use crate::request::table::Key;
 use crate::{console::Console, failure::Failure};
 
 #[derive(Clone, Copy)]

@@ -1,62 +1,58 @@
 //! `sbatch`: reads a script and its options, and submits it.
 
-mod agreement;
-mod choices;
 mod directives;
-mod draft;
-mod environment;
 mod foreign;
-mod gres;
-mod launch;
-mod place;
 mod script;
-mod shape;
-mod submit;
-mod table;
 #[cfg(test)]
 mod tests;
-pub mod values;
-mod verbose;
 mod wait;
 
+use bstr::ByteSlice;
+use sluice_model::Submitted;
 use sluice_rpc::Client;
 use std::{ffi::OsString, io::Write};
 
-use crate::options::{Given, Parsed};
-use crate::{cluster, console::Console, failure::Failure};
-use choices::Choices;
-use draft::Draft;
+use crate::options::{Given, Order, Parsed, Table};
+use crate::request::submit::{self, Wording};
+use crate::request::table::{self, Command, Key, Label, MISUSE_STATUS, SECTIONS};
+use crate::request::{self, choices::Choices, draft::Draft, environment, verbose};
+use crate::{console::Console, failure::Failure};
 use script::Script;
-use table::{Command, GresKey, Key, Label, TABLE};
+
+const WORDING: Wording = Wording("Batch job submission failed");
+
+const TABLE: Table<Key> = Table {
+    command: "sbatch",
+    about: "Puts a script into the queue. Without SCRIPT it is read from standard input.",
+    operands: "[SCRIPT [ARGUMENT...]]",
+    order: Order::OptionsFirst,
+    misuse_status: MISUSE_STATUS,
+    points_to_help: true,
+    sections: SECTIONS,
+    epilogue: "Options may also stand in the script, on #SBATCH lines before its first command.\n\
+               The command line beats the environment, which beats the script.",
+};
 
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let client = Client::new();
-    let (job, choices) = submit(&client, console, args).map_err(with_chosen_status)?;
-    if choices.has(Command::Wait) && !choices.has(Command::TestOnly) { wait::until_ended(&client, job) } else { Ok(()) }
-}
-
-/// `SLURM_EXIT_ERROR` lets a caller tell sbatch's own failures from those of a job that it waited for.
-fn with_chosen_status(failure: Failure) -> Failure {
-    match std::env::var("SLURM_EXIT_ERROR").ok().and_then(|status| status.parse().ok()) {
-        Some(status @ 1..) if failure.status == 1 => failure.status(status),
-        _ => failure,
+    let (Submitted { job, cluster, .. }, choices) =
+        submit(&client, console, args).map_err(request::with_chosen_status)?;
+    match (choices.has(Command::Parsable), choices.has(Command::Clusters)) {
+        _ if choices.has(Command::Quiet) => {}
+        (true, false) => writeln!(console, "{job}")?,
+        (true, true) => writeln!(console, "{job};{cluster}")?,
+        (false, false) => writeln!(console, "Submitted batch job {job}")?,
+        (false, true) => writeln!(console, "Submitted batch job {job} on cluster {cluster}")?,
     }
+    console.flush()?;
+    if choices.has(Command::Wait) { wait::until_ended(&client, job) } else { Ok(()) }
 }
 
-fn submit(
-    client: &Client,
-    console: &mut Console,
-    args: Vec<OsString>,
-) -> Result<(sluice_model::JobId, Choices), Failure> {
+fn submit(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result<(Submitted, Choices), Failure> {
     let Parsed { options, operands } = TABLE.read(console, args)?;
     let outside = Choices::new(options);
     console.set_quiet(outside.has(Command::Quiet));
-    if outside.has(Command::Quiet) && outside.has(Command::Verbose) {
-        return Err(Failure::error("don't specify both --verbose (-v) and --quiet (-Q)"));
-    }
-    if outside.word(GresKey::Gres).is_some_and(|list| matches!(list.as_str(), "help" | "list")) {
-        return Err(list_gres(client, console).err().unwrap_or(Failure::silent(0)));
-    }
+    submit::preliminaries(client, &outside, console)?;
     let script = match outside.last(Command::Wrap) {
         Some(_) if !operands.is_empty() => {
             return Err(Failure::error("Script arguments not permitted with --wrap option"));
@@ -69,12 +65,7 @@ fn submit(
     if outside.has(Command::Verbose) {
         verbose::list(&draft, &choices, console);
     }
-    if let Some(names) = choices.word(Command::Clusters) {
-        cluster::check(console, &names, &client.cluster().map_err(submit::failed)?.name)?;
-    }
-    let submitted = submit::send(client, draft, &choices)?;
-    submit::announce(&submitted, &choices, console)?;
-    Ok((submitted.job, choices))
+    Ok((submit::send(client, &draft, &choices, WORDING, console)?, choices))
 }
 
 /// Puts the script's own options beneath those from `outside` it.
@@ -97,21 +88,17 @@ fn gather(script: &Script, outside: &Choices, console: &mut Console) -> Result<C
 
 fn prepare(script: Script, choices: &Choices, console: &mut Console) -> Result<Draft, Failure> {
     let mut draft = Draft::new(choices, console)?;
+    let mut variables = environment::of_options(&draft, choices)?;
+    environment::add_submitter(&mut variables, &draft)?;
+    environment::add_manner(&mut variables, choices);
+    variables.remove(b"SLURM_UMASK".as_bstr());
     let request = &mut draft.submission.request;
     if !choices.has(Label::Name) {
         request.name = script.name;
     }
     (request.launch.command, request.launch.arguments) = (script.path, script.arguments);
-    launch::inherit(&mut request.launch)?;
-    draft.submission.script = script.text;
-    environment::fill(&mut draft, choices)?;
+    request.launch.login_environment = environment::needs_login(choices);
+    environment::set(&mut variables, [("SLURM_GET_USER_ENV", request.launch.login_environment.then_some("1"))]);
+    (draft.submission.script, draft.submission.environment) = (script.text, environment::pack(&variables));
     Ok(draft)
-}
-
-fn list_gres(client: &Client, console: &mut Console) -> Result<(), Failure> {
-    writeln!(console, "Valid gres options are:")?;
-    for name in submit::gres_names(client)? {
-        writeln!(console, "{name}[[:type]:count]")?;
-    }
-    Ok(console.flush()?)
 }

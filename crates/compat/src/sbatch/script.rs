@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use super::{launch, submit};
+use crate::request::{heterogeneous, launch};
 use crate::{failure::Failure, input};
 
 pub struct Script {
@@ -42,10 +42,6 @@ impl Script {
     }
 }
 
-pub fn heterogeneous() -> Failure {
-    Failure::error("heterogeneous jobs (hetjob, or options around a \":\") are not supported")
-}
-
 /// A name that starts with neither `.` nor `/` is looked for in the job's folder, then on the `PATH`.
 fn locate(typed: &[u8], folder: &[u8]) -> PathBuf {
     let name = Path::new(OsStr::from_bytes(typed));
@@ -59,7 +55,9 @@ fn locate(typed: &[u8], folder: &[u8]) -> PathBuf {
 
 fn checked(read: io::Result<BString>, source: &[u8]) -> Result<BString, Failure> {
     let text = input::clean(read.map_err(|error| match error.kind() {
-        io::ErrorKind::FileTooLarge => submit::failed(RefusalCode::TooLong.because(format!("the script: {error}"))),
+        io::ErrorKind::FileTooLarge => {
+            super::WORDING.failed(RefusalCode::TooLong.because(format!("the script: {error}")))
+        }
         io::ErrorKind::IsADirectory => Failure::error("Batch script is empty!").note(error),
         _ => Failure::error(format_args!("Unable to open file {}", source.as_bstr())).note(error),
     })?);

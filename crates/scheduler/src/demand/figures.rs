@@ -21,10 +21,12 @@ impl Demand {
         let gpus = self.gres.iter().filter(|gres| gres.name == GPU).map(total).fold(0, u64::saturating_add);
         let cpus_per_gpu = self.request.cpus_per_gpu.unwrap_or(0);
         let cpus = size.cpus.max(narrow(gpus).saturating_mul(cpus_per_gpu));
-        let memory = match self.memory {
+        let memory = match self.request.memory.or(self.memory) {
+            Some(Memory::PerNode(Mib(0)) | Memory::PerCpu(Mib(0))) | None => {
+                self.smallest_memory(layout).times(size.nodes)
+            }
             Some(Memory::PerCpu(each)) => each.times(cpus),
             Some(Memory::PerGpu(each)) => each.times(gpus),
-            Some(Memory::PerNode(Mib(0))) | None => self.smallest_memory(layout).times(size.nodes),
             Some(Memory::PerNode(each)) => each.times(size.nodes),
         };
         let gres = self.gres.iter().map(|gres| (gres.name.as_str(), gres.kind.as_deref(), total(gres)));
@@ -71,6 +73,8 @@ impl Demand {
 
     fn size(&self) -> Size {
         let request = &self.request;
+        // Before `MaxMemPerCPU` adds any.
+        let per_task_cpus = request.cpus_per_task.unwrap_or(1).max(1);
         let [per_job, per_node, per_task] =
             [&request.gres_per_job, &request.gres_per_node, &request.gres_per_task].map(|list| gpu_count(list));
         let ratio = |whole: u64, part: u64| whole.checked_div(part).filter(|&times| times > 0).map(narrow);
@@ -82,9 +86,9 @@ impl Demand {
         let is_range = request.nodes.is_some_and(|nodes| nodes.min != nodes.max);
         let cpus = match (request.tasks, request.tasks_per_node) {
             _ if request.overcommit => asked,
-            (Some(tasks), _) => tasks.saturating_mul(self.cpus_per_task),
-            (None, None) if is_range => self.cpus_per_task,
-            (None, each) => asked.saturating_mul(each.unwrap_or(1)).saturating_mul(self.cpus_per_task),
+            (Some(tasks), _) => tasks.saturating_mul(per_task_cpus),
+            (None, None) if is_range => per_task_cpus,
+            (None, each) => asked.saturating_mul(each.unwrap_or(1)).saturating_mul(per_task_cpus),
         };
         let gpus = narrow(if per_job > 0 { per_job } else { per_node.saturating_mul(nodes.into()) });
         let by_gpus = request.tasks_per_gpu.map(|each| each.saturating_mul(gpus.max(1)));
@@ -95,7 +99,7 @@ impl Demand {
             nodes,
             tasks: by_gpus.or(request.tasks).unwrap_or(by_nodes),
             tasks_per_node,
-            cpus: by_gpus.filter(|&tasks| tasks > cpus).map_or(cpus, |tasks| tasks.saturating_mul(self.cpus_per_task)),
+            cpus: by_gpus.filter(|&tasks| tasks > cpus).map_or(cpus, |tasks| tasks.saturating_mul(per_task_cpus)),
         }
     }
 

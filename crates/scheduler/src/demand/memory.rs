@@ -54,6 +54,10 @@ impl Demand {
             Some(Memory::PerNode(asked)) => {
                 let asked = if asked == Mib(0) { self.smallest_memory(layout) } else { asked };
                 self.min_cpus_per_node = self.min_cpus_per_node.max(narrow(asked.0.div_ceil(most_per_cpu.0)));
+                let counts = &self.counts;
+                let tasks = counts.slots_per_node.or(counts.slots.map(|slots| slots.div_ceil(counts.min_nodes)));
+                let each = narrow(asked.0.div_ceil(most_per_cpu.0)).div_ceil(tasks.unwrap_or(1).max(1));
+                self.cpus_per_task = self.cpus_per_task.max(each);
             }
             _ => {}
         }

@@ -188,5 +188,5 @@ fn dependency(given: Assignment) -> Result<JobChange, Rejection> {
 
 fn mail(given: Assignment) -> Result<JobChange, Rejection> {
     let invalid = || Failure::plain(format_args!("Invalid MailType: {}", given.value));
-    Ok(JobChange::Mail { events: crate::sbatch::values::mail_events(given.value).ok_or_else(invalid)? })
+    Ok(JobChange::Mail { events: crate::request::values::mail_events(given.value).ok_or_else(invalid)? })
 }

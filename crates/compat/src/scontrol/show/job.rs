@@ -252,7 +252,7 @@ impl Shown<'_> {
         record.optional("TresPerTask", wording::tres_per_task(asked));
         if !request.mail.is_empty() {
             let user = request.mail_user.as_ref().unwrap_or(&self.job.owner.user);
-            add!(record, "MailUser={user} MailType={}", crate::sbatch::values::write_mail_events(&request.mail));
+            add!(record, "MailUser={user} MailType={}", crate::request::values::write_mail_events(&request.mail));
         }
         record.optional("NtasksPerTRES", asked.tasks_per_gpu);
     }

@@ -1,7 +1,6 @@
 //! The job's environment: what `--export` lets through, and the variables that repeat an option.
 
 use bstr::{BString, ByteSlice};
-use itertools::Itertools;
 use sluice_model::{Distribution, MAX_ENVIRONMENT_BYTES, Memory};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -13,33 +12,50 @@ use super::table::{GresKey, Queue, Script, Shape};
 use super::{gres, launch};
 use crate::{failure::Failure, input};
 
-type Variables = BTreeMap<BString, BString>;
+pub type Variables = BTreeMap<BString, BString>;
 
-/// Sets the submission's environment, and whether the login environment lies beneath it.
-pub fn fill(draft: &mut Draft, choices: &Choices) -> Result<(), Failure> {
-    let export = choices.last(Script::Export).map(|given| given.bytes());
-    let export = export.filter(|list| !list.eq_ignore_ascii_case(b"ALL"));
+fn export(choices: &Choices) -> Option<&[u8]> {
+    choices.last(Script::Export).map(|given| given.bytes()).filter(|list| !list.eq_ignore_ascii_case(b"ALL"))
+}
+
+/// Whether a batch job's variables lie over the user's login environment.
+pub fn needs_login(choices: &Choices) -> bool {
+    choices.has(Script::GetUserEnv) || export(choices).is_some_and(|list| !list.eq_ignore_ascii_case(b"NIL"))
+}
+
+/// This process's variables as far as `--export` lets them through, and those that repeat an option.
+pub fn of_options(draft: &Draft, choices: &Choices) -> Result<Variables, Failure> {
     let own = std::env::vars_os().map(|(name, value)| (name.into_vec().into(), value.into_vec().into())).collect();
-    let mut variables = match (choices.word(Script::ExportFile), export) {
+    let mut variables = match (choices.word(Script::ExportFile), export(choices)) {
         (Some(source), _) => from_file(&source)?,
         (None, Some(list)) => exported(own, list),
         (None, None) => own,
     };
-    let launch = &mut draft.submission.request.launch;
-    launch.login_environment |= export.is_some_and(|list| !list.eq_ignore_ascii_case(b"NIL"));
-    let of_host = [
-        ("SLURM_SUBMIT_DIR", Some(launch::current_folder()?)),
-        ("SLURM_SUBMIT_HOST", Some(launch.submit_host.as_str().into())),
-        ("SLURM_PRIO_PROCESS", rustix::process::getpriority_process(None).ok().map(|nice| nice.to_string().into())),
-        ("SLURM_EXPORT_ENV", export.map(Into::into)),
-        ("SLURM_GET_USER_ENV", launch.login_environment.then(|| "1".into())),
-    ];
-    let of_options = echoes(draft, choices).map(|(name, value)| (name, value.map(BString::from)));
-    variables.extend(of_host.into_iter().chain(of_options).filter_map(|(name, value)| Some((name.into(), value?))));
-    variables.remove(b"SLURM_UMASK".as_bstr());
-    let entries = variables.iter().flat_map(|(name, value)| [name.as_slice(), b"=", value, b"\0"]);
-    draft.submission.environment = bstr::concat(entries).into();
+    set(&mut variables, echoes(draft, choices));
+    Ok(variables)
+}
+
+/// For a job that is made here: where it came from.
+pub fn add_submitter(variables: &mut Variables, draft: &Draft) -> Result<(), Failure> {
+    let host = draft.submission.request.launch.submit_host.as_str().into();
+    set(variables, [("SLURM_SUBMIT_DIR", Some(launch::current_folder()?)), ("SLURM_SUBMIT_HOST", Some(host))]);
     Ok(())
+}
+
+/// For processes that a node starts: what they should take after this one.
+pub fn add_manner(variables: &mut Variables, choices: &Choices) {
+    set(variables, [("SLURM_PRIO_PROCESS", rustix::process::getpriority_process(None).ok().map(|n| n.to_string()))]);
+    set(variables, [("SLURM_EXPORT_ENV", export(choices))]);
+}
+
+/// A value that is absent leaves the variable as it is.
+pub fn set<V: Into<BString>>(variables: &mut Variables, values: impl IntoIterator<Item = (&'static str, Option<V>)>) {
+    variables.extend(values.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
+}
+
+/// `NAME=value` entries, each ended by a NUL.
+pub fn pack(variables: &Variables) -> BString {
+    bstr::concat(variables.iter().flat_map(|(name, value)| [name.as_slice(), b"=", value, b"\0"])).into()
 }
 
 fn exported(own: Variables, list: &[u8]) -> Variables {
@@ -94,16 +110,13 @@ fn echoes(draft: &Draft, choices: &Choices) -> impl Iterator<Item = (&'static st
         ("SLURM_OVERCOMMIT", request.overcommit.then_some(1)),
     ];
     let memory_per_gpu = if let Some(Memory::PerGpu(each)) = request.memory { Some(each.0.to_string()) } else { None };
-    let cpus_per_task = request.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
-    let gres_per_task = request.gres_per_task.iter().map(|gres| format!("gres/{}={}", gres.label(), gres.count));
-    let per_task = cpus_per_task.into_iter().chain(gres_per_task).join(",");
     let memory_binding = choices.word(Script::MemBind);
     let is_verbose = |how: &String| how.split(',').any(|word| matches!(word, "v" | "verbose"));
     let chatter = memory_binding.as_ref().map(|how| if is_verbose(how) { "verbose" } else { "quiet" }.into());
     let open_mode = draft.submission.request.launch.append.map(|append| if append { "a" } else { "t" }.into());
     let texts = [
         ("SLURM_MEM_PER_GPU", memory_per_gpu),
-        ("SLURM_TRES_PER_TASK", Some(per_task).filter(|list| !list.is_empty())),
+        ("SLURM_TRES_PER_TASK", crate::wording::job::tres_per_task(request)),
         ("SLURM_TRES_BIND", gres::binding(draft, choices)),
         ("SLURM_GPUS", choices.word(GresKey::Gpus)),
         ("SLURM_GPUS_PER_NODE", choices.word(GresKey::GpusPerNode)),
@@ -122,17 +135,18 @@ fn echoes(draft: &Draft, choices: &Choices) -> impl Iterator<Item = (&'static st
 #[cfg(test)]
 mod tests {
     use super::*;
+    use itertools::Itertools;
 
-    fn export(list: &str) -> String {
+    fn through(list: &str) -> String {
         let own = [("A", "1"), ("B", "2"), ("SLURM_X", "3")].map(|(name, value)| (name.into(), value.into()));
         exported(own.into(), list.as_bytes()).iter().map(|(name, value)| format!("{name}={value}")).join(" ")
     }
 
     #[test]
     fn export_picks_and_sets_variables() {
-        assert_eq!(export("NONE"), "SLURM_X=3");
-        assert_eq!(export("A, C=x=y,D,E="), "A=1 C=x=y E= SLURM_X=3");
-        assert_eq!(export("A=given,all"), "A=given B=2 SLURM_X=3");
-        assert_eq!(export("C=\"a,B\",D='\",'"), "C=\"a,B\" D='\",' SLURM_X=3");
+        assert_eq!(through("NONE"), "SLURM_X=3");
+        assert_eq!(through("A, C=x=y,D,E="), "A=1 C=x=y E= SLURM_X=3");
+        assert_eq!(through("A=given,all"), "A=given B=2 SLURM_X=3");
+        assert_eq!(through("C=\"a,B\",D='\",'"), "C=\"a,B\" D='\",' SLURM_X=3");
     }
 }

@@ -37,8 +37,7 @@ pub fn set(launch: &mut LaunchRequest, key: Script, given: &Given<Key>) -> Resul
             });
         }
         Script::Propagate => launch.propagate = limit_names(given)?,
-        Script::GetUserEnv => launch.login_environment = true,
-        Script::Export | Script::ExportFile | Script::MemBind => {}
+        Script::GetUserEnv | Script::Export | Script::ExportFile | Script::MemBind => {}
     }
     Ok(())
 }

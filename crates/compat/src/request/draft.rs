@@ -7,11 +7,11 @@ use sluice_model::{
 
 use super::choices::Choices;
 use super::place::Dealing;
-use super::table::{Key, Label, Queue};
+use super::table::{Key, Label, Queue, Step};
 use super::{agreement, gres, launch, place, shape, values};
 use crate::{console::Console, failure::Failure, options::Given, users};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Draft {
     /// Its resources are kept apart, in `resources`, until it is sent.
     pub submission: Submission,
@@ -34,7 +34,7 @@ impl Draft {
                 Key::Queue(key) => draft.set_queueing(key, given)?,
                 Key::Label(key) => draft.set_label(key, given)?,
                 Key::Script(key) => launch::set(&mut draft.submission.request.launch, key, given)?,
-                Key::Gres(_) | Key::Command(_) => {}
+                Key::Gres(_) | Key::Command(_) | Key::Step(_) | Key::Attend(_) => {}
             }
         }
         Ok(draft)
@@ -46,8 +46,17 @@ impl Draft {
         place::settle(&mut draft)?;
         shape::settle(&mut draft.resources, choices, console)?;
         gres::settle(&mut draft, choices, console)?;
-        agreement::check(&draft.resources)?;
+        // A step's amounts are parts of its job's, and it is for the controller to say whether they fit.
+        if !choices.has(Step::JobId) {
+            agreement::check(&draft.resources)?;
+        }
         draft.settle_lists(choices);
+        if let (Some(begin), Some(deadline)) = (draft.submission.begin, draft.submission.request.deadline)
+            && begin > deadline
+        {
+            return Err(Failure::error("Incompatible begin and deadline time specification"));
+        }
+        launch::inherit(&mut draft.submission.request.launch)?;
         draft.submission.request.origins = choices.origins();
         Ok(draft)
     }

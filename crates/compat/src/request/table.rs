@@ -1,6 +1,9 @@
-//! Every option of `sbatch`. The sections that ask for hardware are the same for any command that allocates.
+//! The options that ask for a job, as `sbatch` has them. `srun` and `salloc` adopt most.
 
-use crate::options::{Opt, Order, Table};
+use crate::options::Opt;
+
+/// For an option that cannot be read.
+pub const MISUSE_STATUS: u8 = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
@@ -11,6 +14,8 @@ pub enum Key {
     Label(Label),
     Script(Script),
     Command(Command),
+    Step(Step),
+    Attend(Attend),
 }
 
 /// How many nodes, tasks and CPUs, and how much memory.
@@ -117,7 +122,7 @@ pub enum Script {
     MemBind,
 }
 
-/// What `sbatch` itself does.
+/// What the command itself does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
     Wrap,
@@ -128,6 +133,38 @@ pub enum Command {
     Verbose,
     TestOnly,
     Wait,
+}
+
+/// `srun`'s own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    JobId,
+    Exact,
+    Whole,
+    Overlap,
+    Relative,
+    ExternalLauncher,
+    Interactive,
+    CpuBind,
+    MultiProg,
+    PreserveEnv,
+    Label,
+    Unbuffered,
+    Pty,
+    KillOnBadExit,
+    Wait,
+    DisableStatus,
+    QuitOnInterrupt,
+}
+
+/// For a command that stays with its job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attend {
+    Immediate,
+    NoShell,
+    KillCommand,
+    Bell,
+    NoBell,
 }
 
 macro_rules! keys_of {
@@ -141,30 +178,9 @@ macro_rules! keys_of {
 }
 
 keys_of!(Shape(Shape), Place(Place), Gres(GresKey), Queue(Queue), Label(Label), Script(Script), Command(Command));
+keys_of!(Step(Step), Attend(Attend));
 
-pub const TABLE: Table<Key> = Table {
-    command: "sbatch",
-    about: "Puts a script into the queue. Without SCRIPT it is read from standard input.",
-    operands: "[SCRIPT [ARGUMENT...]]",
-    order: Order::OptionsFirst,
-    misuse_status: 255,
-    points_to_help: true,
-    sections: &[
-        ("Nodes, tasks, CPUs and memory", SHAPE),
-        ("GPUs and other generic resources", GRES),
-        ("Choice of nodes", PLACE),
-        ("Time and order", QUEUE),
-        ("Names, owners and mail", LABEL),
-        ("The script's files and environment", SCRIPT),
-        ("This command", COMMAND),
-        ("Accepted for the sake of existing scripts", WITHOUT_EFFECT),
-        ("Not available", REFUSED),
-    ],
-    epilogue: "Options may also stand in the script, on #SBATCH lines before its first command.\n\
-               The command line beats the environment, which beats the script.",
-};
-
-type Row = Opt<Key>;
+pub type Row = Opt<Key>;
 
 const fn shape(key: Shape, spelling: &'static str, help: &'static str) -> Row {
     Opt::new(Key::Shape(key), spelling, help)
@@ -277,7 +293,7 @@ const LABEL: &[Row] = &[
     label(Label::Gid, "--gid=GROUP", "submit with that group (root)"),
 ];
 
-const fn script(key: Script, spelling: &'static str, help: &'static str) -> Row {
+pub const fn script(key: Script, spelling: &'static str, help: &'static str) -> Row {
     Opt::new(Key::Script(key), spelling, help)
 }
 
@@ -343,4 +359,39 @@ const REFUSED: &[Row] = &[
     Opt::refused("--mcs-label=LABEL", "there are no security categories"),
     Opt::refused("--reboot", "nodes are never rebooted"),
     Opt::refused("--resv-ports[=N]", "ports cannot be reserved"),
+];
+
+/// How another command takes over rows of `sbatch`.
+pub struct Adoption {
+    pub without: &'static [&'static str],
+    /// Options, and the variables that set them there.
+    pub variables: &'static [(&'static str, &'static [&'static str])],
+}
+
+impl Adoption {
+    /// Its sections, with the command's `own` after those that describe the job. They last as long as the process.
+    pub fn sections(&self, own: &[(&'static str, &'static [Row])]) -> &'static [(&'static str, &'static [Row])] {
+        let adopt = |&(heading, rows): &(&'static str, &[Row])| {
+            let variables = |row: &Row| self.variables.iter().find(|(name, _)| *name == row.name());
+            let kept = rows.iter().filter(|row| !self.without.contains(&row.name()));
+            (heading, &*Vec::from_iter(kept.map(|row| row.env(variables(row).map_or(&[], |(_, names)| names)))).leak())
+        };
+        let (job, rest) = SECTIONS.split_at(JOB_SECTIONS);
+        Vec::from_iter(job.iter().map(adopt).chain(own.iter().copied()).chain(rest.iter().skip(1).map(adopt))).leak()
+    }
+}
+
+/// So many of `SECTIONS` describe the job. The next is about a batch script, and is not adopted.
+const JOB_SECTIONS: usize = 5;
+
+pub const SECTIONS: &[(&str, &[Row])] = &[
+    ("Nodes, tasks, CPUs and memory", SHAPE),
+    ("GPUs and other generic resources", GRES),
+    ("Choice of nodes", PLACE),
+    ("Time and order", QUEUE),
+    ("Names, owners and mail", LABEL),
+    ("The script's files and environment", SCRIPT),
+    ("This command", COMMAND),
+    ("Accepted for the sake of existing scripts", WITHOUT_EFFECT),
+    ("Not available", REFUSED),
 ];

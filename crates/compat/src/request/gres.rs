@@ -77,6 +77,7 @@ fn add_per_task(draft: &mut Draft, item: &str, given: &Given<Key>) -> Result<(),
     };
     match kind {
         "cpu" if request.cpus_per_task.is_some() => clash("cpu", "--cpus-per-task")?,
+        "cpu" if request.cpus_per_gpu.is_some() && is_variable(given) => {}
         "cpu" if request.cpus_per_gpu.is_some() => return Err(Failure::fatal(super::choices::CPU_RIVALS)),
         "cpu" => {
             let cpus = rest.parse().ok().filter(|&cpus| cpus > 0);
@@ -127,7 +128,8 @@ fn check_flags(given: &Given<Key>, console: &mut Console) -> Result<(), Failure>
 
 /// `SLURM_TRES_BIND`: what was asked for, or else each task to its own GPUs.
 pub fn binding(draft: &Draft, choices: &Choices) -> Option<String> {
-    let asked = choices.word(GresKey::TresBind);
+    let overridden = choices.has_option(GresKey::GpuBind) || choices.has_option(GresKey::GpusPerTask);
+    let asked = choices.word(GresKey::TresBind).filter(|_| choices.has_option(GresKey::TresBind) || !overridden);
     let per_task: u64 = draft
         .resources
         .gres_per_task

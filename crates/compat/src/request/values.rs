@@ -7,7 +7,7 @@ use sluice_model::{EndWarning, MailEvent, Mib, NodeRange, TimeLimit, Timestamp};
 use std::fmt::Display;
 use std::time::SystemTime;
 
-use super::table::{Key, TABLE};
+use super::table::{Key, MISUSE_STATUS};
 use crate::failure::Failure;
 use crate::{options::Given, signals};
 
@@ -18,7 +18,7 @@ const TOP_PRIORITY: u32 = u32::MAX - 2;
 
 /// A refused value. Slurm's line does not say where it stands or what would do, so a note adds that.
 pub fn misuse(given: &Given<Key>, line: impl Display, expected: impl Display) -> Failure {
-    Failure::error(line).status(TABLE.misuse_status).note(format_args!("{}: {expected}", given.citation()))
+    Failure::error(line).status(MISUSE_STATUS).note(format_args!("{}: {expected}", given.citation()))
 }
 
 pub fn invalid(given: &Given<Key>, expected: impl Display) -> Failure {
@@ -170,4 +170,9 @@ fn node_range(text: &str) -> Result<NodeRange, String> {
 fn node_count(text: &str) -> Result<u32, String> {
     let count = sluice_model::text::gres::parse_count(text.trim()).and_then(|count| i32::try_from(count).ok());
     count.map(i32::unsigned_abs).ok_or_else(|| format!("\"{text}\" is not a valid node count"))
+}
+
+/// Like `count`, but zero will do.
+pub fn whole(given: &Given<Key>, what: &str) -> Result<u32, Failure> {
+    if given.word() == "0" { Ok(0) } else { positive(given, &given.word(), what) }
 }

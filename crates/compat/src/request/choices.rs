@@ -6,6 +6,7 @@ use sluice_model::{Origin, Setting, SettingOrigin};
 use super::table::{GresKey, Key, Label, Place, Queue, Shape};
 use crate::{failure::Failure, options::Given};
 
+#[derive(Clone)]
 pub struct Choices(Vec<Given<Key>>);
 
 /// Ways to say one thing, of which a job may use one. An option beats another's variable.
@@ -66,6 +67,15 @@ impl Choices {
         self.last(key).map(Given::word).filter(|word| !word.is_empty())
     }
 
+    pub fn retain(&mut self, keep: impl FnMut(&Given<Key>) -> bool) {
+        self.0.retain(keep);
+    }
+
+    /// Given by an option rather than by a variable.
+    pub fn has_option(&self, key: impl Into<Key>) -> bool {
+        self.last(key).is_some_and(|given| !is_variable(given))
+    }
+
     /// Drops the options that give way to others, and refuses those that contradict each other.
     pub fn settle_rivals(&mut self) -> Result<(), Failure> {
         for rivals in RIVALS {
@@ -80,6 +90,9 @@ impl Choices {
                     return Err(failure.note(contenders.iter().map(|given| given.citation()).join(" and ")));
                 }
             }
+        }
+        if self.has_option(GresKey::TresPerTask) {
+            self.0.retain(|given| !(is_variable(given) && given.key == Key::Shape(Shape::CpusPerTask)));
         }
         let hint = Key::Shape(Shape::Hint);
         let by_option = |keys: &[Key]| self.iter().any(|given| keys.contains(&given.key) && !is_variable(given));

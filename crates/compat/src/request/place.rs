@@ -47,6 +47,7 @@ fn sharing(given: &Given<Key>) -> Result<Sharing, Failure> {
 }
 
 /// What `--distribution` says.
+#[derive(Clone)]
 pub struct Dealing {
     over_nodes: Option<Distribution>,
     /// One task for each mention of a node in the node list.
