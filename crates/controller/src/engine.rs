@@ -25,6 +25,8 @@ const GROUP: usize = 1024;
 const TIDY_EVERY: Seconds = Seconds(60);
 /// Also how soon a change of the system's clock is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+/// A round that comes this much too late means that the machine slept, or its clock jumped.
+const STALL: Seconds = Seconds(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Refusal>>;
@@ -127,13 +129,16 @@ impl Engine {
     }
 
     pub fn run(mut self) -> anyhow::Result<()> {
-        let mut requests = Vec::new();
+        let (mut requests, mut expected_by) = (Vec::new(), now());
         loop {
             let only_heartbeats = requests.iter().all(|r| {
                 matches!(r, Request::Report(_, Report::Heartbeat(_)) | Request::Renew(_) | Request::CheckHealth(_))
             });
             let mut round = Round::default();
             let now = now();
+            if now.since(expected_by) > STALL {
+                self.scheduler.excuse_silence(now);
+            }
             requests.drain(..).for_each(|request| self.apply(request, &mut round, now));
             let stop = round.stop;
             if self.finish(round, now)? || !only_heartbeats {
@@ -144,6 +149,7 @@ impl Engine {
             }
             self.tidy(now);
             let sleep = self.sleep();
+            expected_by = now + Seconds(sleep.as_secs());
             let _ = Handle::current()
                 .block_on(async { tokio::time::timeout(sleep, self.requests.recv_many(&mut requests, GROUP)).await });
         }
@@ -283,7 +289,8 @@ fn load(config: Arc<Config>, store: &Store, reader: &Reader) -> anyhow::Result<S
     let mut failures = Vec::new();
     for array in arrays {
         let is_loaded = |task: &Job| saved.jobs.binary_search_by_key(&task.id, |job| job.id).is_ok();
-        let failed = |task: &Job| task.state != sluice_model::JobState::Completed && !is_loaded(task);
+        let failed =
+            |task: &Job| (task.state != sluice_model::JobState::Completed || task.tasks_dropped) && !is_loaded(task);
         failures.extend(reader.latest(array)?.into_iter().find(failed));
     }
     saved.jobs.extend(failures);

@@ -241,6 +241,8 @@ pub struct Job {
     pub steps: u32,
     /// The worst end among its steps.
     pub derived_exit: Option<Exit>,
+    /// Some of its array's tasks were cancelled before they had records, so the array cannot succeed.
+    pub tasks_dropped: bool,
 }
 
 impl Job {

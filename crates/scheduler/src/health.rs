@@ -33,7 +33,11 @@ impl Scheduler {
         self.change_node(id, |node| {
             let record = &mut node.record;
             let returns = match (record.down, policy) {
-                (None, _) | (Some(DownCause::Administrator), _) | (_, ReturnToService::Never) => false,
+                (None, _) | (_, ReturnToService::Never) => false,
+                // Only a new daemon undoes that, not one that connects again.
+                (Some(DownCause::Administrator), ReturnToService::Always) => {
+                    node.link == Link::Lost && record.reason.as_ref().is_none_or(|why| why.at <= facts.daemon_started)
+                }
                 (Some(cause), ReturnToService::IfOnlySilent) => cause == DownCause::NotResponding && !rebooted,
                 (Some(_), ReturnToService::Always) => true,
             };
@@ -110,6 +114,15 @@ impl Scheduler {
             let node = Arc::make_mut(&mut self.nodes[id]);
             (node.last_heard, node.vitals) = (now, Some(vitals));
         }
+    }
+
+    /// The controller itself has been deaf for a while, so nobody's silence counts against them.
+    pub fn excuse_silence(&mut self, now: Timestamp) {
+        self.now = now;
+        for node in self.nodes.iter_mut().map(Arc::make_mut) {
+            (node.last_heard, node.greeted) = (now, now);
+        }
+        self.grant_all_leases();
     }
 
     /// The connection has dropped. The node gets no new jobs, and keeps those that it has until `SlurmdTimeout`.

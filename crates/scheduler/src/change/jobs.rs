@@ -99,7 +99,10 @@ impl Scheduler {
         }
         if *action == JobAction::Cancel {
             // As in Slurm, tasks that never had a record leave none.
-            let job = self.edit(job, |job| set_tasks(job, ArrayTasks::Folded(rest)));
+            let job = self.edit(job, |job| {
+                set_tasks(job, ArrayTasks::Folded(rest));
+                job.tasks_dropped = true;
+            });
             self.wake_dependents(&job);
             return Ok(());
         }

@@ -16,6 +16,7 @@ pub(crate) struct Tally {
     pub running: u32,
     /// Of all that have ended, whether or not they are still in memory.
     pub outcome: ArrayOutcome,
+    pub tasks_dropped: bool,
 }
 
 #[derive(Clone, Default)]
@@ -64,6 +65,7 @@ impl Arrays {
         }
         if let Some(new) = new {
             tally.records += 1;
+            tally.tasks_dropped |= new.tasks_dropped;
             tally.count(new, 1);
             self.members.insert(member(new));
             self.pending.extend((new.state == JobState::Pending).then_some((array.id, new.id)));

@@ -56,7 +56,7 @@ impl Scheduler {
             (Some(task), _) => Progress::of(self.task_record(id, task).map(|job| &**job).into_iter()),
             (None, Some(tally)) => Some(Progress {
                 began: (tally.pending == 0).then_some(self.now),
-                success: tally.is_over().then_some(tally.outcome.failed == 0),
+                success: tally.is_over().then_some(tally.outcome.failed == 0 && !tally.tasks_dropped),
             }),
             (None, None) => Progress::of(self.job(id).map(|job| &**job).into_iter()),
         };
@@ -64,7 +64,10 @@ impl Scheduler {
             Some(task) => job.array_id() == id && holds_task(job, task),
             None => job.id == id || job.array_id() == id,
         };
-        present.or_else(|| Progress::of(past.iter().filter(named)))
+        let whole = task.is_some() || !past.iter().any(|job| job.array_id() == id && job.tasks_dropped);
+        let spoil =
+            |progress: Progress| Progress { success: progress.success.map(|success| success && whole), ..progress };
+        present.or_else(|| Progress::of(past.iter().filter(named)).map(spoil))
     }
 
     /// Checks a dependency that `waiter` is about to get, and marks the arrays in it.
@@ -80,7 +83,7 @@ impl Scheduler {
         }
         for condition in &mut dependency.conditions {
             let Some(target) = condition.job else { continue };
-            if self.progress(condition, condition.task, past).is_none() {
+            if self.progress(condition, None, past).is_none() {
                 return Err(RefusalCode::DependencyProblem.because(format!("there never was a job {target}")));
             }
             condition.whole_array = condition.task.is_none() && self.arrays.tally(target).is_some();

@@ -141,6 +141,7 @@ impl Scheduler {
             script: past.script,
             environment: past.environment,
             array: past.array.clone(),
+            tasks_dropped: past.tasks_dropped,
             base_priority: past.base_priority,
             priority_fixed: past.priority_fixed,
             ..Job::default()

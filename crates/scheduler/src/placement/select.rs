@@ -178,7 +178,7 @@ impl Choice<'_> {
         Some(chosen)
     }
 
-    /// Every node gets its least, and the rest fills the nodes in order.
+    /// Every node gets its least, and the rest fills the nodes in order, or with `--ntasks-per-node` evenly.
     fn deal(&self, mut chosen: Vec<&Offer>) -> Option<Placement> {
         chosen.sort_by_key(|offer| offer.site.node);
         let (counts, nodes) = (&self.demand.counts, chosen.len() as u32);
@@ -187,8 +187,12 @@ impl Choice<'_> {
         let left =
             |(index, least): (usize, &u64)| self.demand.gres[index].per_job.saturating_sub(least * u64::from(nodes));
         let mut portions_left: GresCounts = least_portions.iter().enumerate().map(left).collect();
-        let claims = chosen.into_iter().map(|offer| {
-            let more_slots = slots_left.min(offer.slots - least_slots);
+        let mut spare = chosen.iter().map(|offer| offer.slots - least_slots).collect_vec();
+        if counts.slots_per_node.is_some() {
+            spare = super::level(slots_left, &spare);
+        }
+        let claims = chosen.into_iter().zip(spare).map(|(offer, spare)| {
+            let more_slots = slots_left.min(spare);
             slots_left -= more_slots;
             let mut portions = least_portions.clone();
             for (index, left) in portions_left.iter_mut().enumerate() {

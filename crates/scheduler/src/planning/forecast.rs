@@ -93,9 +93,8 @@ impl Scheduler {
         let Some(booking) = copy.forecast_until(Some(job.id)).bookings.remove(&job.id) else {
             let blockers = copy.blockers(job.id, self.now);
             let code = match blockers.first() {
-                Some(Blocker::NodeState { .. }) => RefusalCode::NodeNotAvailable,
                 Some(Blocker::Dependency(_)) => RefusalCode::DependencyProblem,
-                Some(Blocker::TooLarge { .. }) => RefusalCode::NodeConfigUnavailable,
+                Some(Blocker::TooLarge { .. } | Blocker::NodeState { .. }) => RefusalCode::NodeConfigUnavailable,
                 _ => RefusalCode::PartitionConfigUnavailable,
             };
             return Err(code.because(blockers.iter().format("; ")));

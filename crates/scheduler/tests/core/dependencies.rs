@@ -68,3 +68,18 @@ fn a_circle_is_refused() {
     let failures = cluster.act(first, JobAction::Update { changes }).failures;
     assert_eq!(failures[0].refusal.code, RefusalCode::CircularDependency);
 }
+
+#[test]
+fn an_array_with_a_cancelled_task_has_not_succeeded() {
+    let mut cluster = Cluster::new(ONE);
+    let array = cluster.submit("-H -a 1-2");
+    let early = cluster.submit(&format!("-d afterok:{array}"));
+    cluster.act(format!("{array}_1"), JobAction::Cancel);
+    cluster.restart();
+    cluster.act(array, JobAction::Release);
+    cluster.finish(array, 0);
+    cluster.wait(minutes(60));
+    let late = ["", "_2"].map(|task| cluster.submit(&format!("-d afterok:{array}{task}")));
+    let never = "(DependencyNeverSatisfied)";
+    assert_eq!([early, late[0], late[1]].map(|job| cluster.place(job)), [never, never, "n1"]);
+}

@@ -118,3 +118,13 @@ fn with_no_kill_a_job_goes_on_without_a_failed_node() {
     cluster.set_node("n2", sluice_model::NodeCommand::Down);
     assert_eq!((cluster.view(job).state, cluster.place(job), cluster.runs.len()), (JobState::Running, "n1".into(), 1));
 }
+
+#[test]
+fn a_pause_of_the_controller_is_not_held_against_the_nodes() {
+    let mut cluster = Cluster::new(TWO);
+    let job = cluster.submit("--no-requeue");
+    cluster.now = START + minutes(10);
+    cluster.core.excuse_silence(cluster.now);
+    cluster.settle();
+    assert_eq!(cluster.job(job).state, JobState::Running);
+}
