@@ -57,6 +57,7 @@ pub struct TaskLaunch {
     pub limits: Vec<ProcessLimit>,
     pub propagate: Vec<String>,
     pub streams: TaskStreams,
+    pub mpi: Option<crate::MpiKind>,
     /// As typed: see `text::binding`.
     pub cpu_bind: Option<String>,
     pub tres_bind: Option<String>,
@@ -117,6 +118,8 @@ pub enum ToStep {
     Input(BString),
     Signal(Signal),
     Resize(WindowSize),
+    /// More of the hub's `MpiFrames`, for the node's MPI server.
+    Mpi(BString),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -140,6 +143,8 @@ pub enum FromStep {
     NotLaunched { ranks: Vec<u32>, why: String },
     /// So many more bytes of input have been passed on.
     InputTaken(u32),
+    /// More of the `MpiFrames` of the node's MPI server, for the hub.
+    Mpi(BString),
     /// The last message.
     Finished,
 }

@@ -9,6 +9,7 @@ mod cgroup;
 mod daemon;
 mod host;
 mod keeper;
+mod mpi;
 mod plan;
 mod process;
 mod site;

@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. All of the crate's `unsafe` is here.
+//! The system calls that have no safe wrapper. All of the crate's `unsafe` is here, but for the calls into `libpmix`.
 #![allow(unsafe_code)]
 
 use nix::errno::Errno;
@@ -22,7 +22,7 @@ impl SingleThreaded {
             return Err(io::Error::other("a supervisor must have a single thread"));
         }
         // SAFETY: nothing has run yet that could own a descriptor.
-        unsafe { close_all_but(0) }?;
+        unsafe { close_all_but(&[]) }?;
         for signal in 1..=libc::SIGRTMAX() {
             // Directly, since the C library will not touch the two signals that its `posix_spawn` ignores.
             let (default_action, mask_bytes) = ([0u64; 4], size_of::<u64>());
@@ -36,9 +36,13 @@ impl SingleThreaded {
     /// Like `fork`, but the child has no descriptors beyond the standard three and `kept`. It may use no other
     /// that it has captured.
     pub fn fork_with_only(self, kept: OwnedFd, child: impl FnOnce(OwnedFd) -> i32) -> io::Result<Pid> {
+        self.fork_with_only_these(vec![kept], |mut kept| kept.pop().map_or(1, child))
+    }
+
+    pub fn fork_with_only_these(self, kept: Vec<OwnedFd>, child: impl FnOnce(Vec<OwnedFd>) -> i32) -> io::Result<Pid> {
         self.fork(|| {
             // SAFETY: the owners of the others are in the parent's frames, to which the child never returns.
-            let closed = unsafe { close_all_but(kept.as_raw_fd()) };
+            let closed = unsafe { close_all_but(&Vec::from_iter(kept.iter().map(OwnedFd::as_raw_fd))) };
             closed.map_or(1, |()| child(kept))
         })
     }
@@ -61,10 +65,10 @@ impl SingleThreaded {
 ///
 /// # Safety
 /// Whatever owns the others must not be used or dropped afterwards.
-unsafe fn close_all_but(kept: RawFd) -> io::Result<()> {
+unsafe fn close_all_but(kept: &[RawFd]) -> io::Result<()> {
     let names = fs::read_dir("/proc/self/fd")?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
     for descriptor in names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok()) {
-        if descriptor > 2 && descriptor != kept {
+        if descriptor > 2 && !kept.contains(&descriptor) {
             // SAFETY: the caller's promise. The listing's own is closed already, which gives a harmless EBADF.
             unsafe { libc::close(descriptor) };
         }

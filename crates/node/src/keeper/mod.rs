@@ -129,6 +129,7 @@ impl Keeper<'_> {
             (ToStep::Launch(launch), None) if self.end.is_none() => self.launch(&launch),
             (ToStep::Signal(signal), _) => self.obey(StepOrder::Signal(signal)),
             (ToStep::Resize(size), Some(tasks)) => tasks.streams.resize(size),
+            (ToStep::Mpi(bytes), Some(Tasks { mpi: Some(mpi), .. })) => mpi.hear(&bytes),
             _ => {}
         }
     }
@@ -173,6 +174,7 @@ impl Keeper<'_> {
         polled.extend(self.supervisor.iter().map(|supervisor| PollFd::new(supervisor, PollFlags::IN)));
         polled.push(PollFd::new(&self.deaths, PollFlags::IN));
         polled.extend(self.tasks.iter().flat_map(|tasks| tasks.streams.blocked_inputs()));
+        polled.extend(self.tasks.iter().filter_map(|tasks| tasks.mpi.as_ref()?.interest(&self.srun)));
         polled.extend(self.srun.interest());
         let ready = door::sleep(polled, self.tasks.as_ref().map(Tasks::wake_at).or(self.leave_at));
         let _ = self.deaths.read_signal();

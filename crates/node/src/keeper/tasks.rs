@@ -11,6 +11,7 @@ use super::recipe::{self, Recipe};
 use super::streams::Streams;
 use super::{Setting, StepOrder, scribe};
 use crate::cgroup::Cgroup;
+use crate::mpi::Relay;
 use crate::supervisor::confinement::KILL_INTERVAL;
 use crate::supervisor::job_log::{self, ChildEnd, JobLog};
 use crate::supervisor::launch::{self, Barrier, Wiring};
@@ -28,6 +29,7 @@ pub struct Tasks<'a> {
     epilogs: Epilogs,
     scribes: Vec<Pid>,
     pub streams: Streams,
+    pub mpi: Option<Relay<'a>>,
     /// Our own lines go where the first task's standard error does.
     log: JobLog<'a>,
     errors_go_to_file: bool,
@@ -43,7 +45,10 @@ pub struct Tasks<'a> {
 impl<'a> Tasks<'a> {
     /// Starts all of the tasks or none.
     pub fn start(setting: Setting<'a>, launch: &TaskLaunch, srun: &mut StepDoor) -> Result<Tasks<'a>> {
-        let recipes = recipe::for_each_task(setting.job, setting.plan, launch)?;
+        let mut recipes = recipe::for_each_task(setting.job, setting.plan, launch)?;
+        let mut environments = recipes.iter_mut().map(|recipe| &mut recipe.task.environment).collect_vec();
+        let mpi = launch.mpi.map(|kind| Relay::start(setting, kind, &mut environments)).transpose();
+        let mpi = mpi.inspect_err(|_| setting.confinement.kill(&[]))?;
         let (log, childs_end) = JobLog::new(setting.process, setting.job)?;
         let asked = |recipe: &Recipe| {
             recipe.task.environment.get(b"SLURM_OOM_KILL_STEP".as_slice()).is_some_and(|value| value == "1")
@@ -54,6 +59,7 @@ impl<'a> Tasks<'a> {
             epilogs: Epilogs::default(),
             scribes: Vec::new(),
             streams: Streams::default(),
+            mpi,
             log,
             errors_go_to_file: matches!(launch.streams.error, StreamRoute::File(_)),
             meter: Meter::start(setting.confinement.cgroup()),
@@ -70,6 +76,7 @@ impl<'a> Tasks<'a> {
                 .spawn(recipe, launch, &mut barrier, &childs_end, srun)
                 .inspect_err(|_| setting.confinement.kill(&[]))?;
         }
+        tasks.mpi.iter_mut().for_each(Relay::tasks_started);
         srun.send(FromStep::Started);
         Ok(tasks)
     }
@@ -95,6 +102,7 @@ impl<'a> Tasks<'a> {
         let child = process.fork(|| {
             // Or the tasks before it would not see the end of their input while this one gets ready.
             self.streams = Streams::default();
+            self.mpi.iter().for_each(|mpi| mpi.bequeath(self.running.len()));
             let wiring = Wiring {
                 descriptors,
                 terminal: launch.streams.terminal.is_some() && *rank == 0,
@@ -179,6 +187,7 @@ impl<'a> Tasks<'a> {
 
     /// Does what is due. Returns the step's end here once no process is left.
     pub fn tend(&mut self, srun: &mut StepDoor) -> Option<ScriptEnd> {
+        self.mpi.iter_mut().for_each(|mpi| mpi.turn(srun));
         let now = Instant::now();
         if self.meter.next_sample <= now {
             self.meter.sample(&[]);
