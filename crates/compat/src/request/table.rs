@@ -146,6 +146,7 @@ pub enum Step {
     ExternalLauncher,
     Interactive,
     CpuBind,
+    Mpi,
     MultiProg,
     PreserveEnv,
     Label,

@@ -1,6 +1,7 @@
 //! `srun`: gets a step, and first a job if it is not inside one, and runs tasks in it.
 
 mod inherit;
+mod mpi;
 mod programs;
 mod run;
 mod step;
@@ -54,6 +55,7 @@ impl<'a> Srun<'a> {
         let Parsed { options, operands: command } = table::table().read(console, args)?;
         let mut choices = Choices::new(options);
         submit::preliminaries(client, &choices, console)?;
+        let mpi = choices.word(Step::Mpi).map(|name| mpi::choose(console, &name)).transpose()?;
         let program = command.first().ok_or_else(|| Failure::fatal("No command given to execute."))?;
         if program == ":" {
             return Err(request::heterogeneous());
@@ -72,7 +74,8 @@ impl<'a> Srun<'a> {
         draft.resources.tasks = programs.as_ref().map(|programs| programs.tasks).or(draft.resources.tasks);
         console.set_quiet(choices.has(Command::Quiet));
         let policy = StepPolicy::from_settings(&client.settings().map_err(|error| NOT_ALLOCATED.failed(error))?.0);
-        let tasks = Tasks::new(command, &draft, &choices, &policy)?;
+        let mut tasks = Tasks::new(command, &draft, &choices, &policy)?;
+        tasks.launch.mpi = mpi.map_or_else(|| mpi::choose(console, policy.mpi.as_deref().unwrap_or("none")), Ok)?;
         Ok(Srun { client, job, choices, draft, policy, programs, tasks })
     }
 

@@ -27,6 +27,7 @@ const TASKS: &[Row] = &[
     step(Step::PreserveEnv, "-E, --preserve-env", "leave SLURM_NTASKS and SLURM_JOB_NUM_NODES as they are"),
     step(Step::CpuBind, "--cpu-bind, --cpu_bind=HOW", "none, threads, cores, sockets, map_cpu:LIST, ...; verbose")
         .env(&["SLURM_CPU_BIND"]),
+    step(Step::Mpi, "--mpi=KIND", "how MPI tasks find each other: pmi2, pmix or none; list").env(&["SLURM_MPI_TYPE"]),
     step(Step::MultiProg, "--multi-prog", "COMMAND is a file with lines of RANKS PROGRAM [ARGUMENT...]"),
     step(Step::KillOnBadExit, "-K, --kill-on-bad-exit[=0|1]", "end all tasks when one fails")
         .env(&["SLURM_KILL_BAD_EXIT"]),

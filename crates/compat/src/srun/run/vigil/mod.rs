@@ -23,6 +23,7 @@ use super::tasks::Tasks;
 use super::terminal::RawMode;
 use super::{Ending, Running, input, signals};
 use crate::failure::Failure;
+use crate::srun::mpi::Hub;
 use crate::wording::node::index_list;
 use nodes::Contact;
 use stopping::Stop;
@@ -52,6 +53,7 @@ pub struct Vigil {
     links: Attachments,
     contacts: Vec<Contact>,
     tasks: Tasks,
+    hub: Hub,
     lines: Lines,
     output: Output,
     raw_mode: Option<RawMode>,
@@ -90,6 +92,7 @@ impl Vigil {
             links: Attachments::open(access),
             contacts: vec![Contact::Sought(Instant::now()); step.nodes.len()],
             tasks: Tasks::new(step.clone()),
+            hub: Hub::new(step.nodes.iter().map(|node| node.ranks.as_slice())),
             lines: Lines::new(step.tasks(), routes.label, routes.unbuffered),
             input: (!input_nodes.is_empty()).then(|| input::read(input)),
             standings: keep_lease(client.clone(), Lease { job: running.job, step: Some(running.step) }),

@@ -1,13 +1,14 @@
 //! What the step's nodes say, and what the controller says of those that cannot.
 
 use nix::sys::signal::Signal::SIGKILL;
-use sluice_model::{Exit, FromStep, JobState, OutputStream, RefusalCode, ScriptResult, Signal};
+use sluice_model::{Exit, FromStep, JobState, OutputStream, RefusalCode, ScriptResult, Signal, ToStep};
 use sluice_rpc::{ClientError, StepEvent};
 use std::time::Duration;
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
 use super::{Alarm, Standing, Vigil};
 use crate::failure::{Failure, Message};
+use crate::srun::mpi::Abort;
 use crate::srun::run::{Ending, tasks::SUCCESS};
 
 /// How long a node that the controller believes in may be out of reach before its tasks have started.
@@ -47,9 +48,22 @@ impl Vigil {
                 self.end_tasks(node, ranks, Ending { exit, out_of_memory })
             }
             FromStep::NotLaunched { ranks, why } => self.miss_tasks(&ranks, why),
+            FromStep::Mpi(bytes) => {
+                let outcome = self.hub.hear(node, &bytes);
+                self.follow_hub(outcome);
+            }
             FromStep::Finished => self.close(node),
             FromStep::Started | FromStep::Log(_) | FromStep::InputTaken(_) => {}
         }
+    }
+
+    fn follow_hub(&mut self, outcome: Result<(), Abort>) {
+        for (node, bytes) in self.hub.outgoing() {
+            if self.contacts[node] != Contact::Over {
+                self.links.send(node, ToStep::Mpi(bytes));
+            }
+        }
+        outcome.unwrap_or_else(|abort| self.abort(abort));
     }
 
     fn miss_tasks(&mut self, ranks: &[u32], why: String) {
@@ -74,7 +88,9 @@ impl Vigil {
 
     fn end_tasks(&mut self, node: usize, ranks: Vec<u32>, ending: Ending) {
         self.write_rests(&ranks);
+        let outcome = self.hub.tasks_ended(&ranks, ending.exit);
         self.tasks.end(node, ranks, ending);
+        self.follow_hub(outcome);
         self.set_alarm(Alarm::TellNews, NEWS_DELAY);
         if ending != SUCCESS && self.running.kill_on_bad_exit {
             self.end_others();
@@ -87,6 +103,8 @@ impl Vigil {
     /// Tasks whose end was never told count as killed.
     fn close(&mut self, node: usize) {
         self.contacts[node] = Contact::Over;
+        self.hub.node_finished(node);
+        self.follow_hub(Ok(()));
         self.write_rests(&self.step.clone().nodes[node].ranks);
         let untold = self.tasks.running_on(node);
         if !untold.is_empty() {

@@ -7,6 +7,7 @@ use tokio::time::{Instant, timeout};
 
 use super::{Alarm, Vigil};
 use crate::failure::Failure;
+use crate::srun::mpi::Abort;
 use crate::srun::run::{Ending, Interrupts, streams, terminal};
 
 const SECOND_INTERRUPT_WITHIN: Duration = Duration::from_secs(1);
@@ -25,6 +26,8 @@ pub struct Stop {
     pub hushed: bool,
     /// What `srun` reports in place of its tasks' ends.
     verdict: Option<Result<Signal, Failure>>,
+    /// What a task gave to `MPI_Abort`.
+    abort_status: Option<u8>,
     pub given_up: bool,
 }
 
@@ -122,6 +125,15 @@ impl Vigil {
         }
     }
 
+    /// The tasks of an MPI program cannot go on without each other.
+    pub(super) fn abort(&mut self, abort: Abort) {
+        self.stop.abort_status = self.stop.abort_status.or(abort.status.map(|status| status as u8));
+        if !self.tasks.all_ended() && !self.stop.announced {
+            self.announce_abort();
+            self.cancel();
+        }
+    }
+
     /// For `--wait`.
     pub(super) fn end_overdue(&mut self) {
         if !self.stop.cancelled && !self.tasks.all_ended() {
@@ -176,7 +188,9 @@ impl Vigil {
         if let Ok(error) = self.output_failures.try_recv() {
             self.lose_output(&error);
         }
-        let Some(signal) = self.stop.verdict.transpose()? else { return Ok(self.tasks.ending()) };
+        let aborted =
+            self.stop.abort_status.map(|status| Ending { exit: Exit::Code(status.into()), out_of_memory: false });
+        let Some(signal) = self.stop.verdict.transpose()? else { return Ok(aborted.unwrap_or(self.tasks.ending())) };
         if signal == SIGINT && self.running.owns_job {
             let filter = JobFilter { jobs: vec![self.running.job.into()], ..Default::default() };
             let (client, cancel) =
