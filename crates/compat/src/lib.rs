@@ -6,17 +6,21 @@ pub mod failure;
 mod hosts;
 mod input;
 mod listing;
+mod nodes;
 pub mod options;
 mod request;
 mod sacct;
 mod salloc;
 mod sbatch;
+mod sbcast;
 mod scancel;
 mod scontrol;
 pub mod signals;
 mod sinfo;
 mod squeue;
 mod srun;
+mod sstat;
+mod steps;
 pub mod users;
 pub mod wording;
 
@@ -26,7 +30,7 @@ use console::Console;
 use failure::Failure;
 
 /// The names that the binary answers to.
-pub const COMMANDS: &[&str] = &["sacct", "salloc", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun"];
+pub const COMMANDS: &[&str] = &["sacct", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "squeue", "srun", "sstat"];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 
@@ -34,6 +38,8 @@ type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 const ENTRIES: &[(&str, Command)] = &[
     // sacct
     ("sacct", sacct::run),
+    ("sbcast", sbcast::run),
+    ("sstat", sstat::run),
     // sbatch
     ("sbatch", sbatch::run),
     ("scancel", scancel::run),

@@ -2,7 +2,7 @@
 
 use sluice_model::{
     Answer, ArrayPart, ArrayTasks, BlobId, HistoryFilter, Identity, Job, JobId, JobView, MAX_TEXT_BYTES, Query,
-    Refusal, RefusalCode,
+    Refusal, RefusalCode, Step,
 };
 use sluice_scheduler::Scheduler;
 use std::ops::ControlFlow;
@@ -42,15 +42,23 @@ struct Pager<'a, T> {
 impl<T> Pager<'_, T> {
     /// Breaks once the caller has hung up.
     fn push(&mut self, item: T, bytes: usize) -> ControlFlow<()> {
+        if self.add(item, bytes) { self.flush() } else { ControlFlow::Continue(()) }
+    }
+
+    /// Says whether the page is full.
+    fn add(&mut self, item: T, bytes: usize) -> bool {
         self.page.push(item);
         self.bytes += bytes;
-        if self.page.len() < PAGE_JOBS && self.bytes < PAGE_BYTES {
-            return ControlFlow::Continue(());
-        }
+        self.page.len() >= PAGE_JOBS || self.bytes >= PAGE_BYTES
+    }
+
+    fn flush(&mut self) -> ControlFlow<()> {
         self.bytes = 0;
-        match self.answers.blocking_send(Ok((self.wrap)(std::mem::take(&mut self.page)))) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(_) => ControlFlow::Break(()),
+        match self.page.is_empty()
+            || self.answers.blocking_send(Ok((self.wrap)(std::mem::take(&mut self.page)))).is_ok()
+        {
+            true => ControlFlow::Continue(()),
+            false => ControlFlow::Break(()),
         }
     }
 
@@ -76,6 +84,10 @@ fn record_size(job: &Job) -> usize {
 fn view_size(view: &JobView) -> usize {
     let record = view.record.as_deref().map_or(0, record_size);
     record + view.name.len() + view.node_list.len() + view.planned_nodes.len() + array_size(view.array.as_ref())
+}
+
+fn step_size(step: &Step) -> usize {
+    step.name.len() + step.submit_line.len() + 128 * step.nodes.len() + 4 * (step.tasks() + step.tres.cpus) as usize
 }
 
 fn array_size(array: Option<&ArrayPart>) -> usize {
@@ -107,7 +119,11 @@ impl Inquiry<'_> {
                 Ok(pager.last_page())
             }
             Query::History(filter) => self.history(&filter),
-            Query::Steps(filter) => Ok(Answer::Steps { steps: self.snapshot.steps_in(&filter).cloned().collect() }),
+            Query::Steps(filter) => {
+                let mut pager = self.pager(|steps| Answer::Steps { steps });
+                let _ = self.snapshot.steps_in(&filter).try_for_each(|step| pager.push(step.clone(), step_size(step)));
+                Ok(pager.last_page())
+            }
             Query::Watch { .. } | Query::Access { .. } => {
                 Err(RefusalCode::NotSupported.because("no question to a snapshot"))
             }
@@ -132,15 +148,29 @@ impl Inquiry<'_> {
         Pager { answers: self.answers, wrap, page: Vec::new(), bytes: 0 }
     }
 
+    /// The steps of a page's runs are sent ahead of it.
     fn history(&self, filter: &HistoryFilter) -> Result<Answer, Refusal> {
-        let mut pager = self.pager(|jobs| Answer::History { jobs });
+        let mut jobs = self.pager(|jobs| Answer::History { jobs });
+        let mut steps = self.pager(|steps| Answer::Steps { steps });
         let reader = self.shared.readers.open().map_err(unreadable)?;
+        let mut failure = None;
         let each = |job: Job| {
+            if filter.with_steps && job.started.is_some() {
+                let Ok(found) = reader.steps(job.run()).map_err(|error| failure = Some(error)) else {
+                    return ControlFlow::Break(());
+                };
+                found.into_iter().map(Arc::new).try_for_each(|step| steps.push(step.clone(), step_size(&step)))?;
+            }
             let bytes = record_size(&job);
-            pager.push(job, bytes)
+            if jobs.add(job, bytes) {
+                steps.flush()?;
+                jobs.flush()?;
+            }
+            ControlFlow::Continue(())
         };
-        reader.history(filter, each).map_err(unreadable)?;
-        Ok(pager.last_page())
+        reader.history(filter, each).and(failure.map_or(Ok(()), Err)).map_err(unreadable)?;
+        let _ = steps.flush();
+        Ok(jobs.last_page())
     }
 
     fn private_text(&self, id: JobId, blob: fn(&Job) -> BlobId) -> Result<Answer, Refusal> {

@@ -15,12 +15,22 @@ pub struct HistoryFilter {
     pub until: Timestamp,
     /// Every run of a requeued job that matches, rather than the last that does.
     pub every_run: bool,
+    /// The steps of each run too, as answers of their own that come before the run's.
+    pub with_steps: bool,
 }
 
 impl Default for HistoryFilter {
     fn default() -> Self {
         let (jobs, users, states) = Default::default();
-        HistoryFilter { jobs, users, states, since: Timestamp(0), until: Timestamp::NEVER, every_run: false }
+        HistoryFilter {
+            jobs,
+            users,
+            states,
+            since: Timestamp(0),
+            until: Timestamp::NEVER,
+            every_run: false,
+            with_steps: false,
+        }
     }
 }
 

@@ -126,6 +126,9 @@ pub enum RefusalCode {
     Unreadable,
     #[strum(to_string = "Step limit reached for this job")]
     StepLimit,
+    /// The detail is the system's description of the error.
+    #[strum(to_string = "The file could not be written")]
+    NotCopied,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -164,6 +164,8 @@ pub struct FileCopy {
     pub replace: bool,
     pub modified: Option<Timestamp>,
     pub accessed: Option<Timestamp>,
+    /// The folder that it lies in is made if need be, for its owner alone.
+    pub make_folder: bool,
 }
 
 /// What a job's running steps have used on one node so far.
@@ -177,4 +179,5 @@ pub struct StepUsage {
     /// Absent for the batch script.
     pub step: Option<StepId>,
     pub usage: Usage,
+    pub pids: Vec<u32>,
 }

@@ -123,10 +123,39 @@ impl Client {
         filter: HistoryFilter,
         mut each: impl FnMut(Job) -> ControlFlow<()>,
     ) -> Result<(), ClientError> {
+        self.history_with_steps(filter, |job, _| each(job))
+    }
+
+    /// Each run with its steps, which are there only if the filter asks for them.
+    pub fn history_with_steps(
+        &self,
+        filter: HistoryFilter,
+        mut each: impl FnMut(Job, Vec<Arc<Step>>) -> ControlFlow<()>,
+    ) -> Result<(), ClientError> {
+        let mut ahead: std::collections::HashMap<_, Vec<_>> = Default::default();
         self.query(Query::History(filter), |answer| match answer {
-            Answer::History { jobs } => jobs.into_iter().try_for_each(&mut each),
+            Answer::Steps { steps } => {
+                steps.into_iter().for_each(|step| ahead.entry(step.id.run).or_default().push(step));
+                Continue(())
+            }
+            Answer::History { jobs } => jobs.into_iter().try_for_each(|job| {
+                let steps = ahead.remove(&job.run()).unwrap_or_default();
+                each(job, steps)
+            }),
             _ => Continue(()),
         })
+    }
+
+    /// The steps that run in these jobs.
+    pub fn steps(&self, filter: JobFilter) -> Result<Vec<Arc<Step>>, ClientError> {
+        let mut all = Vec::new();
+        self.query(Query::Steps(filter), |answer| {
+            if let Answer::Steps { steps } = answer {
+                all.extend(steps);
+            }
+            Continue(())
+        })?;
+        Ok(all)
     }
 
     pub fn cluster(&self) -> Result<ClusterView, ClientError> {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rusqlite::{Connection, OpenFlags, named_params};
-use sluice_model::{BlobId, HistoryFilter, Job, JobId, JobRef};
+use sluice_model::{BlobId, HistoryFilter, Job, JobId, JobRef, RunId, Step};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
@@ -110,6 +110,10 @@ impl Reader {
         let sql =
             "SELECT key FROM run WHERE key BETWEEN ?1 << 31 AND (?1 << 31) | 0x7fffffff ORDER BY key DESC LIMIT 1";
         Ok(run::read_all(&self.connection, run::find(&self.connection, sql, [id.0])?)?.pop())
+    }
+
+    pub fn steps(&self, run: RunId) -> Result<Vec<Step>> {
+        crate::step::of_run(&self.connection, run)
     }
 
     /// Absent once it has been dropped.

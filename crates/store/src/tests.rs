@@ -114,6 +114,21 @@ fn loaded_jobs_share_their_equal_parts() {
 }
 
 #[test]
+fn all_steps_are_kept_and_only_running_ones_are_loaded() {
+    let (_dir, mut store) = fresh();
+    let run = pending(1, 10).run();
+    let step = |run, step, state| Step { id: StepRef { run, step }, state, ..Default::default() };
+    let (shell, over) =
+        (step(run, StepId::Interactive, JobState::Running), step(run, StepId::Numbered(0), JobState::Failed));
+    let later = step(RunId { attempt: Attempt(1), ..run }, StepId::Numbered(0), JobState::Completed);
+    for step in [Step { state: JobState::Running, ..over.clone() }, over.clone(), shell.clone(), later] {
+        store.commit(&[Write::Step(Arc::new(step))], &[]).unwrap();
+    }
+    assert_eq!(store.load(Timestamp(0)).unwrap().steps, std::slice::from_ref(&shell));
+    assert_eq!(store.readers().open().unwrap().steps(run).unwrap(), [shell, over]);
+}
+
+#[test]
 fn a_failed_commit_leaves_nothing_behind() {
     let (dir, mut store) = fresh();
     let trap = "CREATE TRIGGER trap AFTER INSERT ON run WHEN new.submitted = 13 BEGIN SELECT RAISE(FAIL, 'full'); END";

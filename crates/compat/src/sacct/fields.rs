@@ -5,16 +5,20 @@ use sluice_model::text::{duration, tres};
 
 use super::row::Row;
 use super::table::{Cell, Width};
+use super::usage::Figure::{Ave, Max, Min, Total};
+use super::usage::Resource::{Cpu, Mem, Pages, Read, Vmem, Written};
+use super::usage::{IN, OUT};
 use super::{run, usage};
 use crate::wording::job::DEFAULT_QOS;
 
+#[derive(Clone, Copy)]
 pub struct Field {
     pub name: &'static str,
     pub width: Width,
     pub value: fn(&Row) -> Cell,
 }
 
-const fn field(name: &'static str, width: Width, value: fn(&Row) -> Cell) -> Field {
+pub const fn field(name: &'static str, width: Width, value: fn(&Row) -> Cell) -> Field {
     Field { name, width, value }
 }
 
@@ -24,7 +28,7 @@ fn absent(_: &Row) -> Cell {
 }
 
 fn no_frequency(row: &Row) -> Cell {
-    if row.step.is_some() { "0" } else { "Unknown" }.into()
+    if row.step.is_some_and(|step| !step.is_numbered()) { "0" } else { "Unknown" }.into()
 }
 
 pub static FIELDS: &[Field] = &[
@@ -34,13 +38,13 @@ pub static FIELDS: &[Field] = &[
     field("AllocNodes", 10, |row| row.given_nodes().unwrap_or(0).to_string().into()),
     field("AllocTRES", 10, |row| row.given_tres().into()),
     field("AssocID", 7, |_| run::NO_ASSOCIATION.into()),
-    field("AveCPU", 10, usage::cpu),
+    field("AveCPU", 10, |row| usage::amount(row, Cpu, Ave)),
     field("AveCPUFreq", 10, |row| row.of_step(|_| "0")),
-    field("AveDiskRead", 14, usage::read),
-    field("AveDiskWrite", 14, usage::written),
-    field("AvePages", 10, usage::pages),
-    field("AveRSS", 10, usage::memory),
-    field("AveVMSize", 10, usage::unmeasured),
+    field("AveDiskRead", 14, |row| usage::disk(row, Read, Ave)),
+    field("AveDiskWrite", 14, |row| usage::disk(row, Written, Ave)),
+    field("AvePages", 10, |row| usage::amount(row, Pages, Ave)),
+    field("AveRSS", 10, |row| usage::amount(row, Mem, Ave)),
+    field("AveVMSize", 10, |row| usage::amount(row, Vmem, Ave)),
     field("BlockID", 16, absent),
     field("Cluster", 10, |row| row.context.site.cluster_name().into()),
     field("Comment", 14, |row| row.stored("job_comment", &row.job.request.comment)),
@@ -51,7 +55,7 @@ pub static FIELDS: &[Field] = &[
     field("CPUTime", 10, |row| row.cpu_time().into()),
     field("CPUTimeRAW", 10, |row| row.cpu_time().0.into()),
     field("DBIndex", -21, |row| row.index().into()),
-    field("DerivedExitCode", 15, |row| row.of_job(|_| "0:0")),
+    field("DerivedExitCode", 15, |row| row.of_job(|job| run::write_exit(run::derived_exit(job)))),
     field("Elapsed", 10, |row| row.elapsed().into()),
     field("ElapsedRaw", 10, |row| row.elapsed().0.into()),
     field("Eligible", 19, |row| row.before_start(row.job.eligible)),
@@ -65,31 +69,31 @@ pub static FIELDS: &[Field] = &[
     field("JobID", -12, |row| row.id().into()),
     field("JobIDRaw", -12, |row| row.raw_id().into()),
     field("JobName", 10, |row| row.step.map_or(row.job.request.name.as_str(), |step| step.name).into()),
-    field("Layout", 9, |row| row.of_step(|_| "Unknown")),
+    field("Layout", 9, |row| row.of_step(|step| step.layout)),
     field("Licenses", 10, absent),
-    field("MaxDiskRead", 12, usage::read),
-    field("MaxDiskReadNode", 15, usage::node),
-    field("MaxDiskReadTask", 15, usage::task),
-    field("MaxDiskWrite", 12, usage::written),
-    field("MaxDiskWriteNode", 16, usage::node),
-    field("MaxDiskWriteTask", 16, usage::task),
-    field("MaxPages", 8, usage::pages),
-    field("MaxPagesNode", 12, usage::node),
-    field("MaxPagesTask", 14, usage::task),
-    field("MaxRSS", 10, usage::memory),
-    field("MaxRSSNode", 10, usage::node),
-    field("MaxRSSTask", 10, usage::task),
-    field("MaxVMSize", 10, usage::unmeasured),
-    field("MaxVMSizeNode", 14, usage::node),
-    field("MaxVMSizeTask", 14, usage::task),
+    field("MaxDiskRead", 12, |row| usage::disk(row, Read, Max)),
+    field("MaxDiskReadNode", 15, |row| usage::node(row, Read, Max)),
+    field("MaxDiskReadTask", 15, |row| usage::task(row, Read, Max)),
+    field("MaxDiskWrite", 12, |row| usage::disk(row, Written, Max)),
+    field("MaxDiskWriteNode", 16, |row| usage::node(row, Written, Max)),
+    field("MaxDiskWriteTask", 16, |row| usage::task(row, Written, Max)),
+    field("MaxPages", 8, |row| usage::amount(row, Pages, Max)),
+    field("MaxPagesNode", 12, |row| usage::node(row, Pages, Max)),
+    field("MaxPagesTask", 14, |row| usage::task(row, Pages, Max)),
+    field("MaxRSS", 10, |row| usage::amount(row, Mem, Max)),
+    field("MaxRSSNode", 10, |row| usage::node(row, Mem, Max)),
+    field("MaxRSSTask", 10, |row| usage::task(row, Mem, Max)),
+    field("MaxVMSize", 10, |row| usage::amount(row, Vmem, Max)),
+    field("MaxVMSizeNode", 14, |row| usage::node(row, Vmem, Max)),
+    field("MaxVMSizeTask", 14, |row| usage::task(row, Vmem, Max)),
     field("McsLabel", 12, absent),
-    field("MinCPU", 10, usage::cpu),
-    field("MinCPUNode", 10, usage::node),
-    field("MinCPUTask", 10, usage::task),
+    field("MinCPU", 10, |row| usage::amount(row, Cpu, Min)),
+    field("MinCPUNode", 10, |row| usage::node(row, Cpu, Min)),
+    field("MinCPUTask", 10, |row| usage::task(row, Cpu, Min)),
     field("NCPUS", 10, |row| row.cpus().into()),
     field("NNodes", 8, |row| row.given_nodes().unwrap_or(row.requested().nodes).to_string().into()),
     field("NodeList", 15, |row| row.node_list().into()),
-    field("NTasks", 8, |row| row.of_step(|step| step.tasks)),
+    field("NTasks", 8, |row| row.of_step(|step| step.tasks())),
     field("Partition", 10, |row| row.of_job(|job| job.partitions().join(","))),
     field("Planned", 10, |row| row.planned_time(1)),
     field("PlannedCPU", 10, |row| row.planned_time(row.requested().cpus)),
@@ -117,29 +121,29 @@ pub static FIELDS: &[Field] = &[
     field("StdIn", 20, |row| row.path(Stream::Input)),
     field("StdOut", 20, |row| row.path(Stream::Output)),
     field("Submit", 19, |row| row.before_start(Some(row.job.submitted))),
-    field("SubmitLine", 20, |row| row.of_job(|job| job.request.launch.submit_line.clone())),
+    field("SubmitLine", 20, |row| row.submit_line().cloned().into()),
     field("Suspended", 10, |row| row.suspended().into()),
     field("SystemComment", 15, absent),
     field("SystemCPU", 10, |row| row.cpu_used(|usage| usage.system_micros).into()),
     field("Timelimit", 10, |row| row.time_limit(duration::long)),
     field("TimelimitRaw", 10, |row| row.time_limit(|limit| (limit.0 / 60).to_string())),
     field("TotalCPU", 10, |row| row.cpu_used(usage::total_micros).into()),
-    field("TRESUsageInAve", 14, usage::taken_in),
-    field("TRESUsageInMax", 14, usage::taken_in),
-    field("TRESUsageInMaxNode", 18, usage::nodes_in),
-    field("TRESUsageInMaxTask", 18, usage::tasks_in),
-    field("TRESUsageInMin", 14, usage::taken_in),
-    field("TRESUsageInMinNode", 18, usage::nodes_in),
-    field("TRESUsageInMinTask", 18, usage::tasks_in),
-    field("TRESUsageInTot", 14, usage::taken_in),
-    field("TRESUsageOutAve", 15, usage::given_out),
-    field("TRESUsageOutMax", 15, usage::given_out),
-    field("TRESUsageOutMaxNode", 19, usage::nodes_out),
-    field("TRESUsageOutMaxTask", 19, usage::tasks_out),
-    field("TRESUsageOutMin", 15, usage::given_out),
-    field("TRESUsageOutMinNode", 19, usage::nodes_out),
-    field("TRESUsageOutMinTask", 19, usage::tasks_out),
-    field("TRESUsageOutTot", 15, usage::given_out),
+    field("TRESUsageInAve", 14, |row| usage::amounts(row, IN, Ave)),
+    field("TRESUsageInMax", 14, |row| usage::amounts(row, IN, Max)),
+    field("TRESUsageInMaxNode", 18, |row| usage::nodes(row, IN, Max)),
+    field("TRESUsageInMaxTask", 18, |row| usage::tasks(row, IN, Max)),
+    field("TRESUsageInMin", 14, |row| usage::amounts(row, IN, Min)),
+    field("TRESUsageInMinNode", 18, |row| usage::nodes(row, IN, Min)),
+    field("TRESUsageInMinTask", 18, |row| usage::tasks(row, IN, Min)),
+    field("TRESUsageInTot", 14, |row| usage::amounts(row, IN, Total)),
+    field("TRESUsageOutAve", 15, |row| usage::amounts(row, OUT, Ave)),
+    field("TRESUsageOutMax", 15, |row| usage::amounts(row, OUT, Max)),
+    field("TRESUsageOutMaxNode", 19, |row| usage::nodes(row, OUT, Max)),
+    field("TRESUsageOutMaxTask", 19, |row| usage::tasks(row, OUT, Max)),
+    field("TRESUsageOutMin", 15, |row| usage::amounts(row, OUT, Min)),
+    field("TRESUsageOutMinNode", 19, |row| usage::nodes(row, OUT, Min)),
+    field("TRESUsageOutMinTask", 19, |row| usage::tasks(row, OUT, Min)),
+    field("TRESUsageOutTot", 15, |row| usage::amounts(row, OUT, Total)),
     field("UID", 6, |row| row.uid()),
     field("User", 9, |row| row.of_job(|job| job.owner.user.clone())),
     field("UserCPU", 10, |row| row.cpu_used(|usage| usage.user_micros).into()),

@@ -1,7 +1,8 @@
 //! Reads `--format`.
 
-use super::fields::{FIELDS, Field};
-use super::table::Width;
+use super::fields::Field;
+use super::row::Row;
+use super::table::{Layout, Width};
 use crate::failure::Failure;
 
 pub const DEFAULT: &str = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
@@ -17,36 +18,47 @@ pub const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode
 const REMOVED: [(&str, &str); 2] = [("AllocGRES", "AllocTRES"), ("ReqGRES", "ReqTRES")];
 
 pub struct Column {
-    pub field: &'static Field,
+    pub field: Field,
     pub width: Width,
 }
 
+pub fn heading(layout: &Layout, columns: &[Column]) -> Vec<u8> {
+    layout.heading(columns.iter().map(|column| (column.field.name, column.width)))
+}
+
+pub fn line(layout: &Layout, columns: &[Column], row: &Row) -> Vec<u8> {
+    layout.line(columns.iter().map(|column| ((column.field.value)(row), column.width)))
+}
+
+/// `all` is the name, if there is one, that stands for every field.
+///
 /// As in Slurm, an empty entry ends the list, and a width belongs to the field wherever it is shown.
-pub fn parse(format: &str) -> Result<Vec<Column>, Failure> {
-    let mut widths: Vec<Width> = FIELDS.iter().map(|field| field.width).collect();
+pub fn parse(format: &str, fields: &[Field], all: Option<&str>) -> Result<Vec<Column>, Failure> {
+    let mut widths: Vec<Width> = fields.iter().map(|field| field.width).collect();
     let mut chosen = Vec::new();
     for entry in format.split(',').map(str::trim_start).take_while(|entry| !entry.is_empty()) {
         let (name, width) = entry.split_once('%').map_or((entry, None), |(name, width)| (name, Some(width)));
         let width = width.map(parse_width).transpose()?;
-        let indices = if abbreviates(name, "ALL") { 0..FIELDS.len() } else { find(name).map(|at| at..at + 1)? };
+        let is_all = all.is_some_and(|all| abbreviates(name, all));
+        let indices = if is_all { 0..fields.len() } else { find(name, fields).map(|at| at..at + 1)? };
         if let Some(width) = width {
             widths[indices.clone()].fill(width);
         }
         chosen.extend(indices);
     }
-    Ok(chosen.into_iter().map(|at| Column { field: &FIELDS[at], width: widths[at] }).collect())
+    Ok(chosen.into_iter().map(|at| Column { field: fields[at], width: widths[at] }).collect())
 }
 
 fn abbreviates(typed: &str, name: &str) -> bool {
     name.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
 }
 
-fn find(name: &str) -> Result<usize, Failure> {
-    FIELDS.iter().position(|field| abbreviates(name, field.name)).ok_or_else(|| {
+fn find(name: &str, fields: &[Field]) -> Result<usize, Failure> {
+    fields.iter().position(|field| abbreviates(name, field.name)).ok_or_else(|| {
         match REMOVED.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)) {
             Some((old, new)) => Failure::fatal(format_args!("{old} has been removed, please use {new}")),
             None => Failure::error(format_args!("Invalid field requested: \"{name}\""))
-                .note("sacct --helpformat lists the fields"),
+                .note("--helpformat lists the fields"),
         }
     })
 }
@@ -66,8 +78,13 @@ fn parse_width(text: &str) -> Result<Width, Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sacct::fields::FIELDS;
     use itertools::Itertools;
     use proptest::prelude::*;
+
+    fn parse(format: &str) -> Result<Vec<Column>, Failure> {
+        super::parse(format, FIELDS, Some("ALL"))
+    }
 
     fn read(format: &str) -> Option<String> {
         Some(parse(format).ok()?.iter().map(|column| format!("{}%{}", column.field.name, column.width)).join(","))

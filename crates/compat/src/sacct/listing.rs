@@ -1,11 +1,12 @@
 //! Writes each job as lines of the table, or as its script or environment.
 
 use bstr::ByteSlice;
-use sluice_model::{ArrayTasks, Job};
+use sluice_model::{ArrayTasks, Job, Step};
 use sluice_rpc::{Client, ClientError};
 use std::io::Write;
+use std::sync::Arc;
 
-use super::format::Column;
+use super::format::{self, Column};
 use super::options::Key;
 use super::request::Request;
 use super::row::{Context, Row};
@@ -29,15 +30,14 @@ impl Listing<'_> {
 
     pub fn heading(&self, console: &mut Console) -> Result<(), Failure> {
         if self.is_table() && !self.request.has(Key::NoHeader) {
-            console
-                .write_all(&self.layout.heading(self.columns.iter().map(|column| (column.field.name, column.width))))?;
+            console.write_all(&format::heading(&self.layout, &self.columns))?;
         }
         Ok(())
     }
 
-    pub fn job(&self, console: &mut Console, job: &Job) -> Result<(), Failure> {
+    pub fn job(&self, console: &mut Console, job: &Job, started: &[Arc<Step>]) -> Result<(), Failure> {
         let (selection, without_steps) = (&self.request.selection, self.request.has(Key::Allocations));
-        let steps = if without_steps { Vec::new() } else { run::steps(job) };
+        let steps = if without_steps { Vec::new() } else { run::steps(job, started) };
         let whole = Row { context: &self.context, job, task: None, step: None, counted: &steps };
         if !self.is_table() {
             return self.stored_text(console, &whole);
@@ -57,8 +57,8 @@ impl Listing<'_> {
     }
 
     fn line(&self, console: &mut Console, row: &Row) -> Result<(), Failure> {
-        let line = self.layout.line(self.columns.iter().map(|column| ((column.field.value)(row), column.width)));
-        self.context.site.check().map_err(Failure::error)?;
+        let line = format::line(&self.layout, &self.columns, row);
+        self.context.site.check()?;
         Ok(console.write_all(&line)?)
     }
 
@@ -80,7 +80,7 @@ impl Listing<'_> {
             }
             Some(Err(error)) => return Err(Failure::error(error)),
             None => {
-                self.context.site.check().map_err(Failure::error)?;
+                self.context.site.check()?;
                 console.note(format_args!("it is kept only where slurm.conf has AccountingStoreFlags={flag}"));
                 None
             }

@@ -1,20 +1,20 @@
 //! `sacct`: jobs past and present, with how they ended and what they used.
 
-mod fields;
-mod format;
+pub mod fields;
+pub mod format;
 mod listing;
 mod options;
 mod request;
-mod row;
-mod run;
-mod selection;
-mod site;
-mod table;
-mod usage;
-mod values;
+pub mod row;
+pub mod run;
+pub mod selection;
+pub mod site;
+pub mod table;
+pub mod usage;
+pub mod values;
 mod window;
 
-use sluice_model::{JobState, Reason, Timestamp};
+use sluice_model::{HistoryFilter, JobState, Reason, Timestamp};
 use sluice_rpc::Client;
 use std::ffi::OsString;
 use std::io::Write;
@@ -51,38 +51,39 @@ fn word_list(request: &Request) -> Option<Vec<u8>> {
 }
 
 fn list(console: &mut Console, request: &Request, now: Timestamp) -> Result<(), Failure> {
-    let filter = request.selection.filter(now)?;
+    let filter = HistoryFilter { with_steps: !request.has(Key::Allocations), ..request.selection.filter(now)? };
     if request.has(Key::Verbose) {
         console.info(window::describe(&filter));
     }
     let client = Client::new();
     let site = Site::new(&client);
     let context = Context {
-        site: &site,
         now,
-        units: request.units(),
         truncate: request.has(Key::Truncate).then_some((filter.since, filter.until)),
         expand_patterns: request.has(Key::ExpandPatterns),
         local_uids: request.has(Key::UseLocalUid),
+        ..Context::new(&site, request.units())
     };
-    let (columns, layout) = (format::parse(&request.format())?, request.layout());
+    let (columns, layout) = (format::parse(&request.format(), fields::FIELDS, Some("ALL"))?, request.layout());
     let listing = Listing { client: &client, request, context, columns, layout };
 
     // The heading waits for the first answer, so that a controller out of reach does not look like an empty history.
     let mut heading = Some(|console: &mut Console| listing.heading(console));
     let mut written = Ok(());
     if request.selection.can_match(|| site.cluster_name().into()) {
-        let each = |job| {
+        let each = |job, steps: Vec<_>| {
             if request.selection.admits(&job, now) {
-                written =
-                    heading.take().map_or(Ok(()), |write| write(console)).and_then(|()| listing.job(console, &job));
+                written = heading
+                    .take()
+                    .map_or(Ok(()), |write| write(console))
+                    .and_then(|()| listing.job(console, &job, &steps));
             }
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
-        client.history(filter, each).map_err(Failure::error)?;
+        client.history_with_steps(filter, each)?;
     }
     written?;
-    site.check().map_err(Failure::error)?;
+    site.check()?;
     heading.map_or(Ok(()), |write| write(console))
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sluice_model::text::memory::{self, Unit, Units};
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::text::{date, duration, hostlist, tres};
-use sluice_model::{ArrayTasks, Job, JobState, Seconds, TimeLimit, Timestamp, Tres, Usage};
+use sluice_model::{ArrayTasks, Job, JobKind, JobState, Seconds, TimeLimit, Timestamp, Tres, Usage};
 
 use super::run::{self, Step};
 use super::site::Site;
@@ -21,6 +21,13 @@ pub struct Context<'a> {
     pub truncate: Option<(Timestamp, Timestamp)>,
     pub expand_patterns: bool,
     pub local_uids: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(site: &'a Site<'a>, units: Units) -> Self {
+        let now = std::time::SystemTime::now().into();
+        Context { site, now, units, truncate: None, expand_patterns: false, local_uids: false }
+    }
 }
 
 pub struct Row<'a> {
@@ -42,10 +49,6 @@ impl Row<'_> {
 
     pub fn of_step<T: Into<Cell>>(&self, value: impl FnOnce(&Step) -> T) -> Cell {
         self.step.map(value).into()
-    }
-
-    pub fn of_usage<T: Into<Cell>>(&self, value: impl FnOnce(&Usage) -> T) -> Cell {
-        self.step.and_then(|step| step.usage.as_ref()).map(value).into()
     }
 
     /// Text of the job's that is shown only where `AccountingStoreFlags` has `flag`.
@@ -90,10 +93,9 @@ impl Row<'_> {
     }
 
     pub fn state(&self) -> String {
-        match (self.step, self.job.state, self.job.cancelled_by) {
-            (Some(step), ..) => step.state.to_string(),
-            (None, JobState::Cancelled, Some(uid)) => format!("CANCELLED by {uid}"),
-            (None, state, _) => state.to_string(),
+        match self.step.map_or((self.job.state, self.job.cancelled_by), |step| (step.state, step.cancelled_by)) {
+            (JobState::Cancelled, Some(uid)) => format!("CANCELLED by {uid}"),
+            (state, _) => state.to_string(),
         }
     }
 
@@ -101,14 +103,19 @@ impl Row<'_> {
         self.step.map_or(Some(run::exit(self.job)), |step| step.exit).map(run::write_exit)
     }
 
+    pub fn submit_line(&self) -> Option<&bstr::BString> {
+        self.step.map_or(Some(&self.job.request.launch.submit_line), |step| step.submit_line)
+    }
+
     pub fn flags(&self) -> Cell {
         self.of_job(|job| run::flags(job).join(","))
     }
 
     pub fn path(&self, stream: Stream) -> Cell {
-        let host = self.counted.first().and_then(|step| step.nodes.first()).unwrap_or(&"(null)");
+        let host = self.counted.first().and_then(|step| step.node_names().next()).unwrap_or("(null)");
         let expansion = if self.context.expand_patterns { Expansion::OnHost(host) } else { Expansion::None };
-        let is_set = stream != Stream::Error || self.job.request.launch.stderr.is_some();
+        let request = &self.job.request;
+        let is_set = request.kind == JobKind::Batch && (stream != Stream::Error || request.launch.stderr.is_some());
         self.of_job(|job| is_set.then(|| pattern::path(job, stream, expansion)))
     }
 
@@ -137,7 +144,7 @@ impl Row<'_> {
 
     pub fn node_list(&self) -> String {
         match (self.step, &self.job.allocation) {
-            (Some(step), _) => hostlist::fold(&step.nodes),
+            (Some(step), _) => hostlist::fold(step.node_names()),
             (None, Some(given)) => hostlist::fold(given.node_names()),
             (None, None) => "None assigned".into(),
         }
@@ -179,9 +186,13 @@ impl Row<'_> {
         if self.step.is_some() { self.start() } else { moment(time) }
     }
 
+    /// Only the job's total is known. A step is taken to have had none of it if it is too short for that.
     pub fn suspended(&self) -> Seconds {
-        let until = self.span().1.unwrap_or(self.context.now);
-        self.job.suspended + self.job.suspended_since.map_or(Seconds(0), |since| until.since(since))
+        let (start, end) = self.span();
+        let until = end.unwrap_or(self.context.now);
+        let over = Some(self.job.suspended)
+            .filter(|&over| self.step.is_none() || start.is_some_and(|at| until.since(at) >= over));
+        over.unwrap_or_default() + self.job.suspended_since.map_or(Seconds(0), |since| until.since(since))
     }
 
     pub fn elapsed(&self) -> Seconds {
@@ -220,7 +231,12 @@ impl Row<'_> {
 
     /// `01:02.345` below an hour, and to the second above it.
     pub fn cpu_used(&self, micros: impl Fn(&Usage) -> u64) -> String {
-        let total = self.counted.iter().filter_map(|step| step.usage.as_ref()).map(micros).fold(0, u64::saturating_add);
+        let total = self
+            .counted
+            .iter()
+            .flat_map(|step| &step.measured)
+            .map(|node| micros(&node.usage))
+            .fold(0, u64::saturating_add);
         match total / 1_000_000 {
             seconds @ ..3600 if total > 0 => {
                 format!("{:02}:{:02}.{:03}", seconds / 60, seconds % 60, total / 1000 % 1000)

@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use super::options::Selector;
-use super::run::{self, Flag, Step, StepId};
+use super::run::{self, Flag, Step};
 use super::{values, window};
 use crate::failure::Failure;
+use crate::steps::StepName;
 use crate::users;
 
 /// Names, compared without regard to case. Absent where the option was not given; an empty list matches nothing.
@@ -29,7 +30,7 @@ impl Names {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Named {
     pub job: JobRef,
-    pub step: Option<StepId>,
+    pub step: Option<StepName>,
 }
 
 #[derive(Debug, Default)]
@@ -113,7 +114,8 @@ impl Selection {
             _ => self.users.clone(),
         };
         let jobs = self.named.iter().map(|named| named.job.clone()).collect();
-        Ok(HistoryFilter { jobs, users, states: self.states.known.clone(), since, until, every_run: self.duplicates })
+        let (states, every_run) = (self.states.known.clone(), self.duplicates);
+        Ok(HistoryFilter { jobs, users, states, since, until, every_run, with_steps: false })
     }
 
     /// False where no job here can match, so that there is nothing to ask.
@@ -151,7 +153,7 @@ impl Selection {
 
     pub fn wants_step(&self, job: &Job, step: &Step) -> bool {
         let is_named = |named: &Named| named.step == Some(step.id) && named.job.names_run(job);
-        (self.wants_whole(job) || self.named.iter().any(is_named)) && self.admits_nodes(step.nodes.iter().copied())
+        (self.wants_whole(job) || self.named.iter().any(is_named)) && self.admits_nodes(step.node_names())
     }
 
     fn admits_nodes<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> bool {

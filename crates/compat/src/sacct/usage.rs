@@ -1,105 +1,153 @@
-//! What a step used, as the `Max*`, `Ave*` and `TRESUsage*` fields write it.
+//! What a step used, as the `Max*`, `Min*`, `Ave*` and `TRESUsage*` fields write it.
 //!
-//! A step is measured as a whole, so its largest, smallest, mean and total are one figure, that of task 0 on its first node.
+//! A step is measured on each node as a whole, so a task counts with an equal part of its node's figure.
 //! Energy and virtual memory are not measured, and are zero.
 
 use itertools::Itertools;
 use sluice_model::text::duration;
 use sluice_model::text::memory::{self, Unit, Units};
 use sluice_model::{Seconds, Usage};
+use std::cmp::Reverse;
 
 use super::row::Row;
+use super::run::Measured;
 use super::table::Cell;
 
-const TAKEN_IN: &[&str] = &["cpu", "energy", "fs/disk", "mem", "pages", "vmem"];
-const GIVEN_OUT: &[&str] = &["energy", "fs/disk"];
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Resource {
+    Cpu,
+    Energy,
+    #[strum(to_string = "fs/disk")]
+    Read,
+    #[strum(to_string = "fs/disk")]
+    Written,
+    Mem,
+    Pages,
+    Vmem,
+}
+
+/// Over a step's tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Figure {
+    Max,
+    Min,
+    Ave,
+    Total,
+}
+
+pub const IN: &[Resource] =
+    &[Resource::Cpu, Resource::Energy, Resource::Read, Resource::Mem, Resource::Pages, Resource::Vmem];
+pub const OUT: &[Resource] = &[Resource::Energy, Resource::Written];
 
 pub fn total_micros(usage: &Usage) -> u64 {
     usage.user_micros.saturating_add(usage.system_micros)
 }
 
-fn cpu_seconds(usage: &Usage) -> String {
-    duration::long(Seconds(total_micros(usage) / 1_000_000))
+impl Resource {
+    fn used(self, usage: &Usage) -> u64 {
+        match self {
+            Resource::Cpu => total_micros(usage),
+            Resource::Read => usage.read_bytes,
+            Resource::Written => usage.written_bytes,
+            Resource::Mem => usage.peak_memory_bytes,
+            Resource::Pages => usage.major_faults,
+            Resource::Energy | Resource::Vmem => 0,
+        }
+    }
+
+    fn per_task(self, node: &Measured) -> u64 {
+        self.used(&node.usage) / u64::from(node.tasks.max(1))
+    }
+
+    /// The first node with the largest or the smallest figure.
+    fn extreme<'m, 'a>(self, nodes: &'m [Measured<'a>], figure: Figure) -> Option<&'m Measured<'a>> {
+        match figure {
+            Figure::Min => nodes.iter().min_by_key(|node| self.per_task(node)),
+            _ => nodes.iter().min_by_key(|node| Reverse(self.per_task(node))),
+        }
+    }
+
+    fn amount(self, nodes: &[Measured], figure: Figure) -> Option<u64> {
+        let total = nodes.iter().map(|node| self.used(&node.usage)).reduce(u64::saturating_add)?;
+        let amount = match figure {
+            Figure::Total => total,
+            Figure::Ave => total / nodes.iter().map(|node| u64::from(node.tasks)).sum::<u64>().max(1),
+            Figure::Max | Figure::Min => self.per_task(self.extreme(nodes, figure)?),
+        };
+        // Tools expect memory to have a unit, which only a whole number of kibibytes gets.
+        Some(if self == Resource::Mem { amount - amount % 1024 } else { amount })
+    }
+
+    fn written(self, row: &Row, figure: Figure) -> Option<String> {
+        let amount = self.amount(measured(row), figure)?;
+        Some(if self == Resource::Cpu { duration::long(Seconds(amount / 1_000_000)) } else { row.scaled(amount) })
+    }
 }
 
-/// Always in megabytes, whatever `--units` says.
-fn disk(bytes: u64) -> String {
-    memory::write_scaled(bytes as f64, Unit::One, Units::Fixed(Unit::M))
+fn measured<'a>(row: &Row<'a>) -> &'a [Measured<'a>] {
+    row.step.map_or(&[], |step| &step.measured)
 }
 
-pub fn cpu(row: &Row) -> Cell {
-    row.of_usage(cpu_seconds)
+pub fn amount(row: &Row, resource: Resource, figure: Figure) -> Cell {
+    resource.written(row, figure).into()
 }
 
-pub fn memory(row: &Row) -> Cell {
-    row.of_usage(|usage| row.scaled(usage.peak_memory_bytes))
+/// In megabytes, whatever `--units` says.
+pub fn disk(row: &Row, resource: Resource, figure: Figure) -> Cell {
+    let write = |bytes| memory::write_scaled(bytes as f64, Unit::One, Units::Fixed(Unit::M));
+    resource.amount(measured(row), figure).map(write).into()
 }
 
-pub fn pages(row: &Row) -> Cell {
-    row.of_usage(|usage| row.scaled(usage.major_faults))
+pub fn node(row: &Row, resource: Resource, figure: Figure) -> Cell {
+    resource.extreme(measured(row), figure).map(|node| node.node).into()
 }
 
-pub fn read(row: &Row) -> Cell {
-    row.of_usage(|usage| disk(usage.read_bytes))
+pub fn task(row: &Row, resource: Resource, figure: Figure) -> Cell {
+    resource.extreme(measured(row), figure).map(|node| node.first_rank).into()
 }
 
-pub fn written(row: &Row) -> Cell {
-    row.of_usage(|usage| disk(usage.written_bytes))
+pub fn amounts(row: &Row, resources: &[Resource], figure: Figure) -> Cell {
+    list(resources, |resource| resource.written(row, figure))
 }
 
-pub fn unmeasured(row: &Row) -> Cell {
-    row.of_usage(|_| "0")
-}
-
-pub fn energy(row: &Row) -> Cell {
-    (row.step.is_some() || row.job.started.is_none()).then_some("0").into()
-}
-
-fn first_node<'a>(row: &Row<'a>) -> &'a str {
-    row.step.and_then(|step| step.nodes.first().copied()).unwrap_or_default()
-}
-
-pub fn node(row: &Row) -> Cell {
-    row.of_usage(|_| first_node(row))
-}
-
-pub fn task(row: &Row) -> Cell {
-    row.of_usage(|_| 0_u32)
-}
-
-pub fn taken_in(row: &Row) -> Cell {
-    row.of_usage(|usage| {
-        let [disk, memory, pages] =
-            [usage.read_bytes, usage.peak_memory_bytes, usage.major_faults].map(|n| row.scaled(n));
-        format!("cpu={},energy=0,fs/disk={disk},mem={memory},pages={pages},vmem=0", cpu_seconds(usage))
-    })
-}
-
-pub fn given_out(row: &Row) -> Cell {
-    row.of_usage(|usage| format!("energy=0,fs/disk={}", row.scaled(usage.written_bytes)))
-}
-
-pub fn nodes_in(row: &Row) -> Cell {
-    nodes(row, TAKEN_IN)
-}
-
-pub fn nodes_out(row: &Row) -> Cell {
-    nodes(row, GIVEN_OUT)
-}
-
-pub fn tasks_in(row: &Row) -> Cell {
-    tasks(row, TAKEN_IN)
-}
-
-pub fn tasks_out(row: &Row) -> Cell {
-    tasks(row, GIVEN_OUT)
-}
-
-fn nodes(row: &Row, resources: &[&str]) -> Cell {
-    row.of_usage(|_| resources.iter().map(|name| format!("{name}={}", first_node(row))).join(","))
+pub fn nodes(row: &Row, resources: &[Resource], figure: Figure) -> Cell {
+    list(resources, |resource| Some(resource.extreme(measured(row), figure)?.node))
 }
 
 /// Energy belongs to a node, not to a task.
-fn tasks(row: &Row, resources: &[&str]) -> Cell {
-    row.of_usage(|_| resources.iter().filter(|&&name| name != "energy").map(|name| format!("{name}=0")).join(","))
+pub fn tasks(row: &Row, resources: &[Resource], figure: Figure) -> Cell {
+    let rank = |resource: Resource| Some(resource.extreme(measured(row), figure)?.first_rank);
+    list(resources, |resource| rank(resource).filter(|_| resource != Resource::Energy))
+}
+
+fn list<T: std::fmt::Display>(resources: &[Resource], value: impl Fn(Resource) -> Option<T>) -> Cell {
+    resources.iter().filter_map(|&resource| Some(format!("{resource}={}", value(resource)?))).join(",").into()
+}
+
+/// Slurm has no figure for a job that ran no step.
+pub fn energy(row: &Row) -> Cell {
+    let has_figure = row.job.derived_exit.is_some() && !row.job.is_live();
+    (row.step.is_some() || row.job.started.is_none() || has_figure).then_some("0").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_counts_with_an_equal_part_of_its_node() {
+        let node = |node, first_rank, tasks, kib: u64| {
+            let usage = Usage { peak_memory_bytes: kib << 10, ..Usage::default() };
+            Measured { node, first_rank, tasks, usage }
+        };
+        let nodes = [node("n1", 0, 3, 1000), node("n2", 3, 1, 600)];
+        let kib = |figure| Resource::Mem.amount(&nodes, figure).map(|bytes| bytes as f64 / 1024.0);
+        assert_eq!(
+            [Figure::Max, Figure::Min, Figure::Ave, Figure::Total].map(kib),
+            [600.0, 333.0, 400.0, 1600.0].map(Some)
+        );
+        assert_eq!(Resource::Mem.extreme(&nodes, Figure::Max).map(|node| node.first_rank), Some(3));
+        assert_eq!(Resource::Mem.amount(&[], Figure::Total), None);
+    }
 }

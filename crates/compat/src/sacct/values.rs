@@ -6,9 +6,10 @@ use sluice_model::{Gid, JobId, JobRef, JobState, Reason, TaskSet, TimeLimit, Tim
 use std::ops::RangeInclusive;
 use strum::IntoEnumIterator;
 
-use super::run::{Flag, StepId};
+use super::run::Flag;
 use super::selection::Named;
 use crate::failure::{Failure, Message};
+use crate::steps::{StepName, leading_number};
 use crate::users;
 use crate::wording::job::DEFAULT_QOS;
 
@@ -16,7 +17,7 @@ use crate::wording::job::DEFAULT_QOS;
 const FOREIGN_STATES: &[&str] = &["RESIZING", "RS", "REVOKED", "RV"];
 /// States that Slurm shows in the queue and does not account for, beyond those that are shown here too.
 const FOREIGN_QUEUE_STATES: &[&str] =
-    &["CONFIGURING", "CF", "STAGE_OUT", "SO", "SIGNALING", "SI", "RESV_DEL_HOLD", "RD", "REQUEUE_FED", "RF"];
+    &["STAGE_OUT", "SO", "SIGNALING", "SI", "RESV_DEL_HOLD", "RD", "REQUEUE_FED", "RF"];
 
 /// No job has it.
 const NO_JOB: JobId = JobId(0);
@@ -29,17 +30,11 @@ pub fn each<T>(list: &str, read: impl Fn(&str) -> Result<T, Failure>) -> Result<
     entries(list).map(read).collect()
 }
 
-/// The number that the text starts with, or the largest where it is too long. Like Slurm, it overlooks what follows.
-fn leading_number(text: &str) -> Option<u32> {
-    let digits = text.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty())?;
-    Some(digits.parse().unwrap_or(u32::MAX))
-}
-
 /// `7`, `7_3` or `7+1`, each with or without a step. `0` names nothing, and is left out.
 pub fn job(text: &str) -> Result<Option<Named>, Failure> {
     let bad = |what: &str, text: &str| Failure::fatal(format_args!("Bad {what} specified: {text}"));
     let (job, step) = text.split_once('.').map_or((text, None), |(job, step)| (job, Some(step)));
-    let step = step.map(|step| step_id(step).ok_or_else(|| bad("step", job))).transpose()?;
+    let step = step.map(|step| StepName::read(step).ok_or_else(|| bad("step", job))).transpose()?;
     let (id, task) = job.split_once('_').map_or((job, None), |(id, task)| (id, Some(task)));
     let task = task.map(|task| leading_number(task).ok_or_else(|| bad("job array element", id))).transpose()?;
     let job = match leading_number(id).ok_or_else(|| bad("job/step", id))? {
@@ -49,15 +44,6 @@ pub fn job(text: &str) -> Result<Option<Named>, Failure> {
         id => JobRef { id: JobId(id), tasks: task.map(TaskSet::single) },
     };
     Ok(Some(Named { job, step }))
-}
-
-fn step_id(text: &str) -> Option<StepId> {
-    leading_number(text).map(StepId::Numbered).or(match text {
-        "batch" => Some(StepId::Batch),
-        "extern" => Some(StepId::Extern),
-        "interactive" => Some(StepId::Interactive),
-        _ => None,
-    })
 }
 
 #[derive(Debug, Default)]
@@ -146,8 +132,8 @@ mod tests {
     fn jobs_are_named_with_tasks_and_steps() {
         let read = |text| job(text).map(|named| named.map(|named| (named.job.to_string(), named.step)));
         assert_eq!(read("7"), Ok(Some(("7".into(), None))));
-        assert_eq!(read("7_3.batch"), Ok(Some(("7_3".into(), Some(StepId::Batch)))));
-        assert_eq!(read("7.0"), Ok(Some(("7".into(), Some(StepId::Numbered(0))))));
+        assert_eq!(read("7_3.batch"), Ok(Some(("7_3".into(), Some(StepName::Batch)))));
+        assert_eq!(read("7.0"), Ok(Some(("7".into(), StepName::read("0")))));
         assert_eq!(read("7_99999999999"), Ok(Some(("0".into(), None))));
         assert_eq!(read("7_[1-2]"), Err(Failure::fatal("Bad job array element specified: 7")));
         assert_eq!(read("7.x"), Err(Failure::fatal("Bad step specified: 7")));

@@ -3,17 +3,21 @@
 mod order;
 
 use itertools::Itertools;
-use sluice_model::{Change, Changed, JobAction, JobFailure, JobFilter, JobId, JobRef, JobView, RefusalCode};
+use sluice_model::{
+    Change, Changed, JobAction, JobFailure, JobFilter, JobId, JobRef, JobState, JobView, RefusalCode, StepId,
+};
 use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use crate::{cluster, console::Console, failure::Failure};
-use order::{Flag, Order, TABLE};
+use order::{Flag, Order, SIGKILL, TABLE};
 
-/// The low byte of Slurm's own number for that error.
+/// The low bytes of Slurm's own numbers for these errors.
 const ACCESS_DENIED_STATUS: u8 = 210;
+const FOREIGN_STEP_STATUS: u8 = 218;
+const NO_SUCH_STEP_STATUS: u8 = 225;
 /// How long a signal waits for its job to start, and how often it is tried.
 const START_WAIT: Duration = Duration::from_secs(60);
 const START_POLL: Duration = Duration::from_millis(250);
@@ -147,14 +151,42 @@ impl Run<'_> {
         }
     }
 
-    /// The script is a job's only step, and has no number. A step that a live job lacks is no mistake to Slurm.
     fn step(&mut self, job: &JobRef, step: u32) -> Result<(), Failure> {
-        let subject = format!("job step id {job}.{step}");
-        if self.live(JobFilter { jobs: vec![job.clone()], ..Default::default() })?.is_empty() {
-            self.complain(&subject, RefusalCode::InvalidJobId);
-        } else if self.order.has(Flag::Verbose) {
-            self.console.error(format_args!("Kill job error on {subject}: {}", RefusalCode::InvalidJobId));
+        let named = JobFilter { jobs: vec![job.clone()], ..Default::default() };
+        if self.live(named.clone())?.is_empty() {
+            self.complain(&format!("job step id {job}.{step}"), RefusalCode::InvalidJobId);
         }
+        for found in self.live(JobFilter { jobs: named.jobs, ..self.order.filter.clone() })? {
+            let tasks = found.array.as_ref().map(|array| JobRef { id: array.id, tasks: Some(array.tasks.to_set()) });
+            let own = tasks.unwrap_or(found.id.into());
+            if found.state != JobState::Pending
+                && (!self.order.has(Flag::Interactive) || self.ask(&own, &found)? == Some(true))
+            {
+                self.signal_step(own, found.id, step)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn signal_step(&mut self, job: JobRef, id: JobId, number: u32) -> Result<(), Failure> {
+        let signal = self.order.signal.filter(|&signal| signal != SIGKILL);
+        if self.order.has(Flag::Verbose) {
+            let deed = signal.map_or("Terminating".into(), |signal| format!("Signal {signal} to"));
+            self.console.info(format_args!("{deed} step {id}.{number}"));
+        }
+        let refusal = match self.client.change(Change::SignalStep { job, step: StepId::Numbered(number), signal }) {
+            Err(ClientError::Refused(refusal)) => refusal,
+            outcome => return Ok(outcome.map(drop)?),
+        };
+        let (code, status) = match refusal.code {
+            // A signal for a step that is over is no mistake to Slurm.
+            RefusalCode::InvalidJobId if signal.is_some() => return Ok(()),
+            RefusalCode::InvalidJobId => (refusal.code, NO_SUCH_STEP_STATUS),
+            RefusalCode::AccessDenied => (RefusalCode::InvalidUser, FOREIGN_STEP_STATUS),
+            code => (code, 1),
+        };
+        self.console.error(format_args!("Kill job error on job step id {id}: {code}"));
+        self.status = self.status.max(status);
         Ok(())
     }
 

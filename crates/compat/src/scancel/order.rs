@@ -9,7 +9,7 @@ use crate::failure::{Failure, Message};
 use crate::options::{Given, Opt, Order as OperandOrder, Parsed, Table};
 use crate::{console::Console, hosts, signals, users};
 
-const SIGKILL: Signal = Signal(9);
+pub const SIGKILL: Signal = Signal(9);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {

@@ -26,7 +26,7 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("ReservationName", 3, Entity::Reservation),
     ("NodeName", 3, Entity::Node),
     ("PartitionName", 3, Entity::Partition),
-    ("StepId", 4, Entity::Unsupported("a batch script has its job's time limit")),
+    ("StepId", 4, Entity::Unsupported("a step's time limit is set when it starts")),
     ("FrontendName", 2, Entity::Unsupported("there are no front-end nodes")),
     ("SlurmctldDebug", 2, Entity::Unsupported("the daemons' logging is set when they start")),
     ("SuspendExcNodes", 11, NO_POWER_SAVING),

@@ -18,6 +18,7 @@ use std::time::SystemTime;
 use crate::console::Console;
 use crate::failure::{Failure, Message};
 use crate::listing::{Field, Layout, SortKey, Subject, sort_letters, sorted};
+use crate::steps::RunningSteps;
 use fields::{Jobs, Source};
 use options::Settings;
 use row::{Context, JobRow};
@@ -64,6 +65,9 @@ fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -
     let cluster = context.cluster.name.clone();
     settings.reporting.repeat(console, &cluster, |console| {
         let jobs = load(client, &selection, settings, with_records)?;
+        if settings.steps && !jobs.is_empty() {
+            context.steps = RunningSteps::load(client, selection.filter.clone()).map_err(load_failure)?;
+        }
         context.now = SystemTime::now().into();
         if !settings.reporting.no_header {
             layout.write_header(console)?;

@@ -4,13 +4,14 @@ use sluice_model::text::memory::{self, Unit, Units};
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::{
     ArrayPart, ArrayTasks, ClusterView, Gres, Job, JobId, JobState, JobView, Memory, Mib, Reason, ResourceRequest,
-    Seconds, TimeLimit, Timestamp,
+    Seconds, Step, TimeLimit, Timestamp,
 };
 use std::cmp::Reverse;
 
 use super::options::Settings;
 use super::selection::Selection;
 use crate::listing::Value;
+use crate::steps::RunningSteps;
 use crate::wording::job::{self as wording, TASK_LIST_BYTES};
 
 /// Slurm cuts the id of a folded array here, unless `SLURM_BITSTR_LEN` is set.
@@ -22,6 +23,8 @@ pub struct Context {
     pub now: Timestamp,
     /// Empty unless something needs it.
     pub cluster: ClusterView,
+    /// Empty unless steps are listed.
+    pub steps: RunningSteps,
     units: Units,
     expand_patterns: bool,
     /// Stands in for records that were not asked for.
@@ -44,6 +47,8 @@ pub struct JobRow<'a> {
     /// With `-P`, the partition's tier, which counts before the job's priority.
     tier: u32,
     pub context: &'a Context,
+    /// In a listing of steps: absent for the script.
+    pub step: Option<&'a Step>,
 }
 
 /// One for each job, or for each of its partitions. Where sort keys tie, Slurm has the latest start first,
@@ -94,7 +99,11 @@ impl<'a> JobRow<'a> {
             ArrayTasks::One(task) => Some(task),
             ArrayTasks::Folded(_) => None,
         });
-        JobRow { job, task, partition: &job.partition, tier: 0, context }
+        JobRow { job, task, partition: &job.partition, tier: 0, context, step: None }
+    }
+
+    pub fn for_step(self, step: Option<&'a Step>) -> Self {
+        JobRow { step, ..self }
     }
 
     fn in_partition(self, partition: &'a str) -> Self {

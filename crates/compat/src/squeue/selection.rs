@@ -10,6 +10,7 @@ use super::states;
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::listing::entries;
+use crate::steps::StepName;
 use crate::users;
 
 #[derive(Debug, Default)]
@@ -17,6 +18,8 @@ pub struct Selection {
     pub filter: JobFilter,
     /// A list was given that no job can match. To the controller an empty list would match all.
     pub matches_nothing: bool,
+    /// Those that `-s` names.
+    pub steps: Vec<(JobRef, StepName)>,
     pub per_partition: bool,
     excluded_user: Option<Uid>,
 }
@@ -29,9 +32,10 @@ impl Selection {
             ..Selection::default()
         };
         let words = |list: &str| Ok(entries(list).map(String::from).collect());
+        selection.steps = selection.list(&settings.step_ids, read_steps)?;
         let mut filter = JobFilter {
             jobs: match &settings.step_ids {
-                Some(_) => selection.list(&settings.step_ids, read_batch_steps)?,
+                Some(_) => selection.steps.iter().map(|(job, _)| job.clone()).collect(),
                 None => selection.list(&settings.jobs, |list| entries(list).map(read_job).collect())?,
             },
             users: selection.list(&settings.users, |list| Ok(read_users(console, list)))?,
@@ -107,10 +111,9 @@ fn read_job(text: &str) -> Result<JobRef, Failure> {
     job.map_err(|_| Failure::error(format_args!("Invalid job id: {text}")))
 }
 
-/// The jobs whose batch step is named. There are no other steps.
-fn read_batch_steps(list: &str) -> Result<Vec<JobRef>, Failure> {
+fn read_steps(list: &str) -> Result<Vec<(JobRef, StepName)>, Failure> {
     let step = |text: &str| match text.split_once('.') {
-        Some((job, step)) => Ok(Some(read_job(job)?).filter(|_| step == "batch")),
+        Some((job, step)) => Ok(Some(read_job(job)?).zip(StepName::read(step))),
         None => Err(Failure::error(format_args!("Invalid job_step id: {text}.??"))),
     };
     entries(list).map(step).flatten_ok().collect()

@@ -1,6 +1,8 @@
-//! `show step`. A running job has one step: its script.
+//! `show step`.
 
-use sluice_model::{Job, JobFilter, JobRef, JobState};
+use sluice_model::text::memory::Units;
+use sluice_model::text::{duration, hostlist, tres};
+use sluice_model::{Job, JobFilter, JobRef, JobState, Step};
 
 use super::record::{NULL, Record, add, or, time_or};
 use crate::failure::Failure;
@@ -18,28 +20,37 @@ pub fn show(session: &mut Session, typed: Option<&str>) -> Outcome {
             ..Default::default()
         },
     };
-    let views = session.client.jobs(filter, true);
-    let views = views.map_err(|error| Failure::error(format_args!("{label}: {error}")).because(&error))?;
-    let mut jobs: Vec<_> = views.into_iter().filter_map(|view| view.record).collect();
-    let names_script = wanted.is_none_or(|(_, step)| matches!(step, "" | "batch"));
-    jobs.retain(|job| names_script && matches!(job.state, JobState::Running | JobState::Suspended));
+    let failed = |error| explained(Failure::error(format_args!("{label}: {error}")), &error);
+    let views = session.client.jobs(filter.clone(), true).map_err(failed)?;
+    let running = RunningSteps::load(&session.client, filter).map_err(failed)?;
+    let is_named =
+        |step| wanted.is_none_or(|(_, name)| name.is_empty() || StepName::read(name) == Some(StepName::of(step)));
+    let found: Vec<_> = running.of_all(&views).filter(|&(_, step)| is_named(step)).collect();
     match wanted {
-        Some((job, step)) if jobs.is_empty() => session.inform(format_args!("Job step {job}.{step} not found")),
-        None if jobs.is_empty() => session.inform("No job steps in the system"),
-        _ => jobs.iter().try_for_each(|job| describe(job).print(session)),
+        Some((job, step)) if found.is_empty() => session.not_found(format_args!("Job step {job}.{step}")),
+        None if found.is_empty() => session.inform("No job steps in the system"),
+        _ => found.into_iter().try_for_each(|(job, step)| describe(job, step).print(session)),
     }
 }
 
-fn describe(job: &Job) -> Record {
+/// A step that `srun` started, or else the script.
+fn describe(job: &Job, step: Option<&Step>) -> Record {
     let mut record = Record::default();
-    let started = time_or(job.started, "Unknown");
-    add!(record, "StepId={}.batch UserId={} StartTime={started} TimeLimit=UNLIMITED", job.reference(), job.owner.uid);
-    let host = or(job.allocation.as_ref().and_then(|given| given.batch_host()), NULL);
-    add!(record, "State=RUNNING Partition={} NodeList={host}", job.partitions().join(","));
-    add!(record, "Nodes=1 CPUs=0 Tasks=1 Name=batch Network={NULL}");
-    add!(record, "TRES={NULL}");
+    let (id, name, uid) = (job.reference(), StepName::of(step), job.owner.uid);
+    let started = time_or(step.map(|step| step.started).or(job.started), "Unknown");
+    let limit = duration::long_limit(step.and_then(|step| step.time_limit).unwrap_or_default());
+    add!(record, "StepId={id}.{name} UserId={uid} StartTime={started} TimeLimit={limit}");
+    let script_host = || or(job.allocation.as_ref().and_then(|given| given.batch_host()), NULL);
+    let hosts = step.map_or_else(script_host, |step| hostlist::fold(step.node_names()));
+    add!(record, "State=RUNNING Partition={} NodeList={hosts}", job.partitions().join(","));
+    let (nodes, cpus, tasks, name) =
+        step.map_or((1, 0, 1, "batch"), |step| (step.nodes.len(), step.tres.cpus, step.tasks(), &step.name));
+    add!(record, "Nodes={nodes} CPUs={cpus} Tasks={tasks} Name={name} Network={NULL}");
+    add!(record, "TRES={}", or(step.map(|step| tres::write_sorted(&step.tres, Units::Exact)), NULL));
     add!(record, "ResvPorts={NULL}");
-    add!(record, "CPUFreqReq=Default");
-    add!(record, "SrunHost:Pid={NULL}:0");
+    add!(record, "CPUFreqReq=Default{}", or(step.map(|step| format!(" Dist={}", steps::layout(job, step))), ""));
+    let (host, pid) = step.map_or((NULL, 0), |step| (&step.submit_host, step.submit_pid));
+    add!(record, "SrunHost:Pid={host}:{pid}");
+    record.optional("TresPerNode", step.and_then(steps::gres_per_node));
     record
 }
