@@ -30,7 +30,8 @@ use console::Console;
 use failure::Failure;
 
 /// The names that the binary answers to.
-pub const COMMANDS: &[&str] = &["sacct", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "squeue", "srun", "sstat"];
+pub const COMMANDS: &[&str] =
+    &["sacct", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "squeue", "srun", "sstat"];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 

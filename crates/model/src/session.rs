@@ -150,14 +150,14 @@ pub enum FromStep {
 }
 
 /// A file that `sbcast` puts on a node comes as `Start`, any number of `Data`, and `End`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum CopyPart {
     Start(FileCopy),
     Data(BString),
     End,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FileCopy {
     pub path: BString,
     pub mode: u32,

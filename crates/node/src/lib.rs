@@ -7,6 +7,7 @@
 
 mod cgroup;
 mod daemon;
+mod errand;
 mod host;
 mod keeper;
 mod mpi;

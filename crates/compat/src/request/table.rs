@@ -138,6 +138,9 @@ pub enum Command {
 /// `srun`'s own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    Bcast,
+    BcastExclude,
+    SendLibs,
     JobId,
     Exact,
     Whole,

@@ -12,6 +12,11 @@ use crate::failure::Failure;
 /// Every node has the system's own.
 const DEFAULT_EXCLUDED: &str = "/lib,/usr/lib,/lib64,/usr/lib64";
 
+/// The value of `--send-libs`, which may be empty.
+pub fn are_wanted(answer: &str) -> bool {
+    !answer.starts_with(['n', 'N'])
+}
+
 /// Where the libraries of the program at `path` go.
 pub fn folder(path: &[u8]) -> BString {
     [path, b"_libs"].concat().into()

@@ -1,7 +1,7 @@
 //! `sbcast`: copies a file to each node of a job.
 
-mod libraries;
-mod transfer;
+pub mod libraries;
+pub mod transfer;
 
 use bstr::{BString, ByteSlice};
 use sluice_model::config::StepPolicy;
@@ -21,7 +21,7 @@ use crate::steps::{RunningSteps, StepName, leading_number};
 use crate::{hosts, users};
 use transfer::{FAILED, Source, Transfer};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Key {
@@ -103,7 +103,7 @@ pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
         patience: patience.map_or(PATIENCE, |seconds| Duration::from_secs(seconds.into())),
     };
     transfer.send(&file, |_| destination.clone(), false)?;
-    if last(Key::SendLibs).is_some_and(|answer| !answer.starts_with(['n', 'N'])) {
+    if last(Key::SendLibs).is_some_and(|answer| libraries::are_wanted(&answer)) {
         libraries::send(console, &transfer, source, last(Key::Exclude).as_deref(), |_| destination.clone())?;
     }
     Ok(())

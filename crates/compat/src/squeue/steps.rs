@@ -62,8 +62,8 @@ const FIELDS: &[F] = &[
     F::new(View, "JobId", "JOB_ID", |row| row.job.id.0.into()),
     F::new(View, "mem-per-tres", "MEM_PER_TRES", |_| Value::Null),
     F::new(View, "Network", "NETWORK", |_| Value::Null),
-    F::new(Record, "Nodes", "NODELIST", |row| Value::host(row.batch_host().unwrap_or_default()))
-        .letter('N').sortable().overflowing(),
+    F::new(Record, "Nodes", "NODELIST", |row| hostlist::fold(hosts(row)).into())
+        .letter('N').sorted_by(first_host).overflowing(),
     F::new(View, "NumCPUs", "NUM_CPUS", |row| row.step.map_or(0, |step| step.tres.cpus).into()),
     F::new(View, "NumTasks", "TASKS", |row| row.step.map_or(1, |step| step.tasks()).into()).letter('A'),
     F::new(View, "Partition", "PARTITION", |row| row.partition.into()).letter('P').sortable(),

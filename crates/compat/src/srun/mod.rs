@@ -1,5 +1,6 @@
 //! `srun`: gets a step, and first a job if it is not inside one, and runs tasks in it.
 
+mod bcast;
 mod inherit;
 mod mpi;
 mod programs;
@@ -100,10 +101,14 @@ impl<'a> Srun<'a> {
     fn run_step(self, job: &Job, console: &mut Console) -> Result<Ending, Failure> {
         let owns_job = self.job.is_none();
         let request = step::request(job, owns_job, &self.draft, &self.choices, self.policy.pack_nodes)?;
+        let broadcast = bcast::Broadcast::new(&self.choices, &self.tasks.launch, &self.policy)?;
         let step = step::create(self.client, request, &self.choices, console)?.step;
-        let Tasks { mut launch, variables, streams, kill_on_bad_exit, wait, interrupts } = self.tasks;
-        launch.environment = environment::pack(&variables);
+        let Tasks { mut launch, mut variables, streams, kill_on_bad_exit, wait, interrupts } = self.tasks;
         launch.programs = self.programs.map(|programs| programs.commands(&launch.command[1..])).unwrap_or_default();
+        if let Some(broadcast) = broadcast {
+            broadcast.send(self.client, console, (job.id, step), &mut launch, &mut variables)?;
+        }
+        launch.environment = environment::pack(&variables);
         let (job, quiet, verbose) = (job.id, self.choices.has(Command::Quiet), self.choices.has(Command::Verbose));
         run::run(
             self.client,

@@ -28,6 +28,13 @@ const TASKS: &[Row] = &[
     step(Step::CpuBind, "--cpu-bind, --cpu_bind=HOW", "none, threads, cores, sockets, map_cpu:LIST, ...; verbose")
         .env(&["SLURM_CPU_BIND"]),
     step(Step::Mpi, "--mpi=KIND", "how MPI tasks find each other: pmi2, pmix or none; list").env(&["SLURM_MPI_TYPE"]),
+    step(Step::Bcast, "--bcast[=PATH]", "run a copy of the program, made at this path or in this folder/ on each node")
+        .env(&["SLURM_BCAST"]),
+    step(Step::SendLibs, "--send-libs[=yes|no]", "with --bcast, copy its shared libraries too")
+        .env(&["SLURM_SEND_LIBS"]),
+    step(Step::BcastExclude, "--bcast-exclude=FOLDERS", "but not those in these folders, in place of the system's")
+        .env(&["SLURM_BCAST_EXCLUDE"]),
+    Opt::not_needed("--compress[=LIBRARY]", "a file arrives the same without it").env(&["SLURM_COMPRESS"]),
     step(Step::MultiProg, "--multi-prog", "COMMAND is a file with lines of RANKS PROGRAM [ARGUMENT...]"),
     step(Step::KillOnBadExit, "-K, --kill-on-bad-exit[=0|1]", "end all tasks when one fails")
         .env(&["SLURM_KILL_BAD_EXIT"]),

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 
+use crate::errand;
 use crate::spool::{self, Spool};
 use crate::supervisor::Trace;
 use sluice_model::{CopyPart, NodeUsage, Refusal, RefusalCode, RunId, StepRef, Uid};
@@ -18,6 +19,18 @@ pub struct Reception {
 }
 
 impl Reception {
+    async fn await_job(&self, run: RunId, uid: Uid) -> Result<(), Refusal> {
+        let started = Instant::now();
+        loop {
+            match self.check_owner(run, uid) {
+                Err(refusal) if refusal.code == RefusalCode::InvalidJobId && started.elapsed() < PATIENCE => {
+                    tokio::time::sleep(started.elapsed() / 4).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
     fn check_owner(&self, run: RunId, uid: Uid) -> Result<(), Refusal> {
         let trace: Option<Trace> = spool::read(&self.spool.folder_of(run).join(spool::TRACE));
         match trace {
@@ -44,13 +57,18 @@ impl NodeService for Reception {
         Err(RefusalCode::InvalidJobId.because("the step does not run on this node"))
     }
 
-    async fn copy(&self, run: RunId, uid: Uid, _: mpsc::Receiver<CopyPart>) -> Result<(), Refusal> {
-        self.check_owner(run, uid)?;
-        Err(RefusalCode::AccessDenied.because("this node takes no files"))
+    async fn copy(&self, run: RunId, uid: Uid, parts: mpsc::Receiver<CopyPart>) -> Result<(), Refusal> {
+        self.await_job(run, uid).await?;
+        let outcome = errand::copy::pass_on(&self.spool, run, parts).await.map_err(job_is_gone)?;
+        outcome.map_err(|why| RefusalCode::NotCopied.because(why))
     }
 
     async fn usage(&self, run: RunId, uid: Uid) -> Result<NodeUsage, Refusal> {
-        self.check_owner(run, uid)?;
-        Err(RefusalCode::AccessDenied.because("this node shows no running totals"))
+        self.await_job(run, uid).await?;
+        errand::usage::gather(&self.spool, run, PATIENCE).await.map_err(job_is_gone)
     }
+}
+
+fn job_is_gone(error: std::io::Error) -> Refusal {
+    RefusalCode::InvalidJobId.because(format!("the job's supervisor does not answer: {error}"))
 }

@@ -18,6 +18,7 @@ use sluice_rpc::StepDoor;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::{Duration, Instant};
 
+use crate::errand::{self, Errand};
 use crate::plan::{Plan, StepPlan};
 use crate::spool;
 use crate::supervisor::confinement::Confinement;
@@ -38,6 +39,7 @@ pub enum StepOrder {
     Kill(Termination),
     /// For `srun` to show.
     Notify(String),
+    Measure(Errand),
 }
 
 /// What stays the same for as long as the keeper lives.
@@ -147,6 +149,10 @@ impl Keeper<'_> {
     }
 
     fn obey(&mut self, order: StepOrder) {
+        if let StepOrder::Measure(errand) = order {
+            let meter = self.tasks.as_mut().map(|tasks| &mut tasks.meter);
+            return errand::usage::answer(errand, Some(self.setting.plan.step.id.step), meter, &[]);
+        }
         self.stopped |= matches!(order, StepOrder::Terminate(_) | StepOrder::Kill(_));
         let fatal = self.stopped || order == StepOrder::Signal(Signal(libc::SIGKILL));
         match &mut self.tasks {

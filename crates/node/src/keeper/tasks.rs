@@ -33,7 +33,7 @@ pub struct Tasks<'a> {
     /// Our own lines go where the first task's standard error does.
     log: JobLog<'a>,
     errors_go_to_file: bool,
-    meter: Meter<'a>,
+    pub meter: Meter<'a>,
     result: Option<ScriptResult>,
     announced: bool,
     oom_kills_step: bool,
@@ -146,6 +146,7 @@ impl<'a> Tasks<'a> {
             StepOrder::Notify(text) => {
                 srun.send(FromStep::Log(format!("srun: {}", text.replace(char::is_control, "?"))))
             }
+            StepOrder::Measure(_) => {}
             StepOrder::Terminate(_) if self.abandon_at.is_some() => {}
             StepOrder::Terminate(cause) => {
                 self.announce(cause, srun);

@@ -76,6 +76,11 @@ impl<'a> Meter<'a> {
         self.usage.peak_memory_bytes = self.usage.peak_memory_bytes.max(used.ru_maxrss as u64 * 1024);
     }
 
+    /// The peak so far, and all else of the processes that have been reaped.
+    pub fn of_the_ended(&self) -> Usage {
+        Usage { user_micros: self.usage.user_micros, system_micros: self.usage.system_micros, ..self.totals() }
+    }
+
     /// Complete once every process has been reaped.
     pub fn totals(&self) -> Usage {
         let mut usage = self.usage;
@@ -108,7 +113,7 @@ fn transferred_by_children() -> [u64; 2] {
 }
 
 /// The bytes read and written.
-fn transferred(path: &str) -> [u64; 2] {
+pub fn transferred(path: &str) -> [u64; 2] {
     let text = std::fs::read_to_string(path).unwrap_or_default();
     ["rchar: ", "wchar: "].map(|key| text.lines().find_map(|line| line.strip_prefix(key)?.parse().ok()).unwrap_or(0))
 }

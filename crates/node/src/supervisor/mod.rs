@@ -29,6 +29,7 @@ use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::errand::Errand;
 use crate::keeper::StepOrder;
 use crate::plan::{Plan, StepPlan};
 use crate::sys::SingleThreaded;
@@ -50,6 +51,8 @@ pub enum Instruction {
     Notify(String),
     OpenStep(Box<StepPlan>),
     Step(StepId, StepOrder),
+    Measure(Errand),
+    Copy(Errand),
 }
 
 /// The supervisor's `main`. Call it before starting any thread or opening any file.

@@ -14,6 +14,7 @@ use super::meter::Meter;
 use super::task_hooks::{Epilog, Epilogs, Sequel};
 use super::{Instruction, child_deaths};
 use crate::cgroup::Cgroup;
+use crate::errand::{self, Errand};
 use crate::host;
 use crate::keeper::{self, StepOrder};
 use crate::plan::Plan;
@@ -176,6 +177,12 @@ impl Watch<'_> {
                 self.keepers.open(self.process, self.plan, &step, self.door)
             }
             Instruction::OpenStep(_) => {}
+            Instruction::Measure(errand) => {
+                self.keepers.tell(None, StepOrder::Measure(errand));
+                let meter = Some(&mut self.meter).filter(|_| self.script.is_some());
+                errand::usage::answer(errand, None, meter, &self.keepers.processes());
+            }
+            Instruction::Copy(errand) => self.copy(errand),
             _ if self.terminating => {}
             Instruction::Terminate(cause) => self.terminate(cause),
             Instruction::Suspend => {
@@ -185,6 +192,15 @@ impl Watch<'_> {
             }
             Instruction::Resume => self.resume(),
         }
+    }
+
+    /// If there is no process to be had, the daemon waits in vain and says so.
+    fn copy(&mut self, errand: Errand) {
+        let _ = self.process.fork(|| {
+            self.door.close();
+            self.keepers = Keepers::default();
+            errand::copy::receive(errand, self.plan, self.confinement)
+        });
     }
 
     fn signal_all(&self, number: i32) {

@@ -7,6 +7,7 @@ use sluice_model::{Job, JobFilter, JobRef, JobState, Step};
 use super::record::{NULL, Record, add, or, time_or};
 use crate::failure::Failure;
 use crate::scontrol::{Outcome, Session, jobs};
+use crate::steps::{self, RunningSteps, StepName};
 
 pub fn show(session: &mut Session, typed: Option<&str>) -> Outcome {
     let label = format!("scontrol_print_step: slurm_get_job_steps({}) failed", typed.unwrap_or(NULL));
@@ -20,7 +21,7 @@ pub fn show(session: &mut Session, typed: Option<&str>) -> Outcome {
             ..Default::default()
         },
     };
-    let failed = |error| explained(Failure::error(format_args!("{label}: {error}")), &error);
+    let failed = |error: sluice_rpc::ClientError| Failure::error(format_args!("{label}: {error}")).because(&error);
     let views = session.client.jobs(filter.clone(), true).map_err(failed)?;
     let running = RunningSteps::load(&session.client, filter).map_err(failed)?;
     let is_named =
