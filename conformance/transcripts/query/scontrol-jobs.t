@@ -43,7 +43,7 @@ alice$ for k in timelimit=-5 timelimit=+1 comment=c nice=5 stdout=x numtasks=2 d
   dependency=afterany:1: Job is no longer pending execution for job 2
   priority=0: 
   priority=1: Job is in held state, pending scheduler release for job 2
-  RUNNING JobHeldUser 25:00 c 5
+  RUNNING 0 25:00 c 5
 root$ for c in 'update job=3 comment=x' 'hold 3' 'suspend 3' 'top 3' 'notify 3 hi' 'suspend 1' 'requeue 1' 'top 1' 'notify 1 hi' 'resume 2' '-u bob update job=1 name=x' 'requeue incomplete 3'; do echo "$c: $(scontrol $c 2>&1)"; done
   update job=3 comment=x: Job has already finished for job 3
   hold 3: Job has already finished for job 3
