@@ -15,10 +15,12 @@ mod plan;
 mod process;
 mod site;
 mod spool;
+mod ssh;
 mod supervisor;
 mod sys;
 
 pub use daemon::{Options, serve};
 pub use host::detect;
 pub use site::relax;
+pub use ssh::{LoginPhase, admit};
 pub use supervisor::{SUPERVISOR_NAME, supervise};

@@ -36,6 +36,8 @@ enum Command {
     },
     /// Report every problem in slurm.conf, gres.conf and cgroup.conf, and what becomes of each key
     Check(crate::check::Arguments),
+    /// For pam_exec: let a user log in to a node only into a job of theirs
+    Pam(crate::pam::Arguments),
     /// Put sbatch and the other commands into a folder, as links to this program
     Link {
         #[arg(value_name = "DIR")]
@@ -63,6 +65,7 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,
         Command::Check(arguments) => return crate::check::run(arguments),
+        Command::Pam(arguments) => return crate::pam::run(arguments),
         Command::Link { folder } => link::commands(&folder, &env::current_exe()?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -4,6 +4,7 @@ mod check;
 mod cli;
 mod daemon;
 mod link;
+mod pam;
 mod up;
 
 use std::{env, ffi::OsStr, path::Path, process::ExitCode};

@@ -1,5 +1,6 @@
 //! Control groups, versions 1 and 2, behind one type. They are made only below the daemon's own.
 
+mod adoption;
 mod cpu_time;
 mod cpuset;
 mod delegation;

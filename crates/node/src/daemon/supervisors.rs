@@ -116,6 +116,7 @@ impl Supervisors {
                 return (run, end);
             }
             log::error!("the supervisor of job {} is gone: ending what is left of the job", run.job);
+            crate::ssh::close_lobby(&folder);
             let trace: Option<Trace> = spool::read(&folder.join(spool::TRACE));
             while trace.as_ref().is_some_and(|trace| !trace.clean_up(&boot_id)) {
                 tokio::time::sleep(CLEAN_UP_INTERVAL).await;

@@ -33,7 +33,7 @@ use crate::errand::Errand;
 use crate::keeper::StepOrder;
 use crate::plan::{Plan, StepPlan};
 use crate::sys::SingleThreaded;
-use crate::{host, spool};
+use crate::{host, spool, ssh};
 use confinement::Confinement;
 use door::Door;
 use sluice_model::{ScriptEnd, ScriptResult, Signal, SignalScope, StepId, Termination};
@@ -109,6 +109,7 @@ fn run(process: SingleThreaded, plan: &Plan, door: &mut Door) -> Result<ScriptEn
     }
     let confinement = Confinement::of_job(plan)?;
     let end = watch::see_through(process, plan, &confinement, door);
+    ssh::close_lobby(Path::new("."));
     confinement.dissolve();
     end
 }

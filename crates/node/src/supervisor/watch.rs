@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::confinement::{Confinement, KILL_INTERVAL, signal_script_tree};
@@ -15,10 +16,10 @@ use super::task_hooks::{Epilog, Epilogs, Sequel};
 use super::{Instruction, child_deaths};
 use crate::cgroup::Cgroup;
 use crate::errand::{self, Errand};
-use crate::host;
 use crate::keeper::{self, StepOrder};
 use crate::plan::Plan;
 use crate::sys::{self, SingleThreaded};
+use crate::{host, ssh};
 use sluice_model::{Exit, ScriptEnd, ScriptResult, Signal, SignalScope, Termination};
 
 /// Between SIGTSTP, which a job may act on, and its being stopped for certain.
@@ -56,6 +57,7 @@ pub fn see_through(
     let deaths = child_deaths()?;
     let (log, childs_end) = JobLog::new(process, plan)?;
     let home = plan.script.as_ref().and(confinement.cgroup()).map(|job| job.leaf("batch")).transpose()?;
+    ssh::open_lobby(Path::new("."), plan)?;
     let meter = Meter::start(home.as_ref());
     let script = plan.script.as_ref().map(|script| {
         process.fork(|| {
@@ -226,6 +228,7 @@ impl Watch<'_> {
 
     fn terminate(&mut self, cause: Termination) {
         self.terminating = true;
+        ssh::close_lobby(Path::new("."));
         if self.plan.script.is_none() {
             self.result = Some(ScriptResult::Exited(Exit::Code(0)));
         }

@@ -1,0 +1,154 @@
+//! The folder, within a run's own, through which logins enter the job.
+//!
+//! A login signs in there after it has moved into the job, and the job's end renames the folder before it reads
+//! the names. So each login is either refused or ended.
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use nix::unistd::Pid;
+use rustix::thread::{CpuSet, sched_setaffinity};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::cgroup::Cgroup;
+use crate::plan::Plan;
+use crate::{host, process, spool, sys};
+use sluice_model::{JobId, Uid};
+
+const OPEN: &str = "logins";
+const CLOSED: &str = "logins.closed";
+const TERMS: &str = "terms";
+
+#[derive(Serialize, Deserialize)]
+struct Terms {
+    job: JobId,
+    owner: Uid,
+    opened: SystemTime,
+    cgroup: Option<Cgroup>,
+    affinity: Option<Vec<u32>>,
+}
+
+pub struct Lobby {
+    folder: PathBuf,
+    terms: Terms,
+}
+
+/// For the supervisor, once the job's cgroup is there.
+pub fn open_lobby(run_folder: &Path, plan: &Plan) -> Result<()> {
+    let (cgroup, affinity) = (plan.bounds.cgroup.clone(), plan.bounds.affinity.clone());
+    let terms = Terms { job: plan.job.id, owner: plan.user.uid, opened: SystemTime::now(), cgroup, affinity };
+    Lobby::open(run_folder, &terms).context("cannot write to the spool folder")
+}
+
+/// Lets nobody else in, and kills the logins that there are. It may be called again.
+pub fn close_lobby(run_folder: &Path) {
+    let closed = run_folder.join(CLOSED);
+    let _ = fs::rename(run_folder.join(OPEN), &closed);
+    for entry in fs::read_dir(closed).into_iter().flatten().flatten() {
+        let Some(login) = entry.file_name().to_str().and_then(|name| name.parse().ok()).map(Pid::from_raw) else {
+            continue;
+        };
+        if identity(login).is_some_and(|now| fs::read_to_string(entry.path()).is_ok_and(|then| then == now)) {
+            // The children first: without a cgroup, nothing else would tell that they were the login's.
+            process::descendants(login, &[]).iter().for_each(|child| sys::signal(child.id, libc::SIGKILL));
+            sys::signal(login, libc::SIGKILL);
+        }
+    }
+}
+
+impl Lobby {
+    fn open(run_folder: &Path, terms: &Terms) -> std::io::Result<()> {
+        let folder = run_folder.join(OPEN);
+        DirBuilder::new().mode(0o700).create(&folder)?;
+        spool::write(&folder.join(TERMS), terms)
+    }
+
+    pub fn find(run_folder: &Path) -> Option<Lobby> {
+        let folder = run_folder.join(OPEN);
+        Some(Lobby { terms: spool::read(&folder.join(TERMS))?, folder })
+    }
+
+    pub fn job(&self) -> JobId {
+        self.terms.job
+    }
+
+    pub fn owner(&self) -> Uid {
+        self.terms.owner
+    }
+
+    pub fn opened(&self) -> SystemTime {
+        self.terms.opened
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.terms.cgroup.as_ref().is_some_and(Cgroup::is_frozen)
+    }
+
+    /// Makes a process, and all that it starts from now on, the job's.
+    pub fn adopt(&self, login: Pid) -> Result<()> {
+        let context = || format!("cannot enter job {}", self.job());
+        if let Some(cgroup) = &self.terms.cgroup {
+            cgroup.adopt(login).with_context(context)?;
+        }
+        if let Some(cpus) = &self.terms.affinity {
+            let mut set = CpuSet::new();
+            cpus.iter().for_each(|&cpu| set.set(cpu as usize));
+            sched_setaffinity(rustix::process::Pid::from_raw(login.as_raw()), &set).with_context(context)?;
+        }
+        let identity = identity(login).with_context(context)?;
+        let signed = fs::write(self.folder.join(login.to_string()), identity);
+        signed.ok().filter(|()| self.folder.exists()).with_context(|| format!("job {} has just ended", self.job()))
+    }
+}
+
+/// What tells a process from a later one with its number: the boot, and the moment of its start.
+fn identity(process: Pid) -> Option<String> {
+    const START_AFTER_NAME: usize = 19;
+    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+    let started = stat.rsplit_once_str(") ")?.1.split_str(" ").nth(START_AFTER_NAME)?;
+    Some(format!("{} {}", host::boot_id().ok()?, started.as_bstr()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Child, Command, Stdio};
+
+    fn lobby_in(folder: &Path) -> Lobby {
+        let terms = Terms { job: JobId(7), owner: Uid(1), opened: SystemTime::now(), cgroup: None, affinity: None };
+        Lobby::open(folder, &terms).unwrap();
+        Lobby::find(folder).unwrap()
+    }
+
+    /// It ends by itself, with status 0, once it is waited for.
+    fn login() -> (Child, Pid) {
+        let child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let id = Pid::from_raw(child.id() as i32);
+        (child, id)
+    }
+
+    #[test]
+    fn a_login_ends_with_the_job_and_a_later_one_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let lobby = lobby_in(folder.path());
+        let [(mut early, early_id), (mut late, late_id)] = [login(), login()];
+        lobby.adopt(early_id).unwrap();
+        close_lobby(folder.path());
+        assert_eq!(lobby.adopt(late_id).unwrap_err().to_string(), "job 7 has just ended");
+        assert!(Lobby::find(folder.path()).is_none());
+        assert_eq!([early.wait().unwrap().signal(), late.wait().unwrap().signal()], [Some(libc::SIGKILL), None]);
+    }
+
+    #[test]
+    fn a_stranger_with_a_past_logins_number_is_spared() {
+        let folder = tempfile::tempdir().unwrap();
+        let (lobby, (mut stranger, id)) = (lobby_in(folder.path()), login());
+        fs::write(lobby.folder.join(id.to_string()), identity(id).unwrap() + "0").unwrap();
+        close_lobby(folder.path());
+        assert!(stranger.wait().unwrap().success());
+    }
+}
