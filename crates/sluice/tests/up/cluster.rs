@@ -128,6 +128,16 @@ impl Up {
         Pid::from_raw(self.0.id().cast_signed())
     }
 
+    pub fn daemons(&self) -> Vec<u32> {
+        let is_child = |status: String| status.lines().any(|line| line == format!("PPid:\t{}", self.pid()));
+        let processes =
+            fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        let found: Vec<_> =
+            processes.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(is_child)).collect();
+        assert_eq!(found.len(), 2, "{found:?}");
+        found
+    }
+
     pub fn stop(self, signal: Signal) -> ExitStatus {
         kill(self.pid(), signal).unwrap();
         self.wait()

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use std::{fs, path::Path};
 
-use crate::cluster::{Site, Up, eventually, outcome};
+use crate::cluster::{Site, eventually, outcome};
 
 #[test]
 fn the_first_example_shows_its_output_and_its_record() {
@@ -69,22 +69,14 @@ fn a_folder_with_other_files_is_left_alone() {
     assert_eq!(fs::read_to_string(site.state.0.join("slurm.conf")).unwrap(), "precious");
 }
 
-fn daemons(up: &Up) -> Vec<String> {
-    let is_child = |status: String| status.lines().any(|line| line == format!("PPid:\t{}", up.pid()));
-    let processes = fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().path().display().to_string());
-    let found: Vec<_> = processes.filter(|it| fs::read_to_string(format!("{it}/status")).is_ok_and(is_child)).collect();
-    assert_eq!(found.len(), 2, "{found:?}");
-    found
-}
-
 #[test]
 fn the_daemons_die_with_a_killed_up() {
     let site = Site::new();
     let up = site.start();
-    let daemons = daemons(&up);
+    let daemons = up.daemons();
     up.stop(Signal::SIGKILL);
     // A zombie has no program.
-    eventually(|| daemons.iter().all(|process| fs::read_link(format!("{process}/exe")).is_err()));
+    eventually(|| daemons.iter().all(|process| fs::read_link(format!("/proc/{process}/exe")).is_err()));
     assert!(site.start().stop(Signal::SIGINT).success());
 }
 
@@ -92,7 +84,7 @@ fn the_daemons_die_with_a_killed_up() {
 fn nothing_is_open_to_the_network() {
     let site = Site::new();
     let up = site.start();
-    let descriptors = daemons(&up).into_iter().flat_map(|process| fs::read_dir(format!("{process}/fd")).unwrap());
+    let descriptors = up.daemons().into_iter().flat_map(|process| fs::read_dir(format!("/proc/{process}/fd")).unwrap());
     let targets = descriptors.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok()?.to_str().map(String::from));
     let inodes: Vec<_> = targets.filter_map(|it| Some(it.strip_prefix("socket:[")?.replace(']', ""))).collect();
     assert!(!inodes.is_empty());

@@ -4,4 +4,5 @@ mod cluster;
 mod durability;
 mod lifetime;
 mod naming;
+mod steps;
 mod users;

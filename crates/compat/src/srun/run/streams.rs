@@ -53,7 +53,8 @@ impl Streams {
         });
         let input_file = open(&input_name, File::options().read(true), io::stdin(), "stdin")?;
         let output_file = open(&output_name, &writing, io::stdout(), "stdout")?;
-        let error_file = match error_name.is_some() && error_name == output_name {
+        let follows_output = options.error.is_none() && options.output.is_some();
+        let error_file = match follows_output || (error_name.is_some() && error_name == output_name) {
             true => output_file.try_clone()?,
             false => open(&error_name, &writing, io::stderr(), "stderr")?,
         };
