@@ -72,18 +72,16 @@ impl Client {
 
     /// A submission without a key gets a random one, so that sending it again makes no second job.
     pub fn submit(&self, mut submission: Submission) -> Result<Submitted, ClientError> {
-        if submission.key == SubmitKey::default() {
-            let random = generate(&SystemRandom::new()).map_err(|_| ClientError::Failed("no random numbers".into()))?;
-            submission.key = SubmitKey(u64::from_ne_bytes(random.expose()));
-        }
+        ensure_key(&mut submission.key)?;
         let wire = submission.into_wire();
         let reply = self.call(&runtime()?, Repeat::Harmless, async |mut stub| stub.submit(wire.clone()).await)?;
         Ok(Wire::from_wire(reply.into_inner())?)
     }
 
-    pub fn change(&self, change: Change) -> Result<Changed, ClientError> {
-        let repeat = match &change {
-            Change::CreateStep(request) if request.key != SubmitKey::default() => Repeat::Harmless,
+    /// A step, too, gets a random key if it has none.
+    pub fn change(&self, mut change: Change) -> Result<Changed, ClientError> {
+        let repeat = match &mut change {
+            Change::CreateStep(request) => ensure_key(&mut request.key).map(|()| Repeat::Harmless)?,
             Change::Finish { .. } => Repeat::Harmless,
             _ => Repeat::Harmful,
         };
@@ -272,6 +270,14 @@ impl Client {
             async move { discovery::connect(&sockets).await }
         }))
     }
+}
+
+fn ensure_key(key: &mut SubmitKey) -> Result<(), ClientError> {
+    if *key == SubmitKey::default() {
+        let random = generate(&SystemRandom::new()).map_err(|_| ClientError::Failed("no random numbers".into()))?;
+        *key = SubmitKey(u64::from_ne_bytes(random.expose()));
+    }
+    Ok(())
 }
 
 fn runtime() -> Result<Runtime, ClientError> {

@@ -19,6 +19,7 @@ use child::Daemon;
 use folder::StateFolder;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
+const COMPLETION_LIMIT: Duration = Duration::from_secs(5);
 
 pub fn run(state: Option<PathBuf>, command: &[OsString]) -> anyhow::Result<ExitCode> {
     let folder = StateFolder::claim(state)?;
@@ -68,7 +69,7 @@ async fn with_controller(
             }
         }
     };
-    spawn_blocking(move || mention_jobs(&client)).await?;
+    spawn_blocking(move || settle_queue(&client)).await?;
     daemon.stop().await;
     outcome
 }
@@ -148,8 +149,15 @@ fn greeting(folder: &StateFolder, node: &NodeConfig) -> String {
     )
 }
 
-fn mention_jobs(client: &Client) {
-    let jobs = client.jobs(JobFilter::default(), false).unwrap_or_default();
+fn settle_queue(client: &Client) {
+    let started = std::time::Instant::now();
+    let queue = || client.jobs(JobFilter::default(), false).unwrap_or_default();
+    let mut jobs = queue();
+    // A job that was just given back or cancelled needs the daemons a moment longer, to leave nothing behind.
+    while jobs.iter().any(|job| job.state == JobState::Completing) && started.elapsed() < COMPLETION_LIMIT {
+        std::thread::sleep(Duration::from_millis(20));
+        jobs = queue();
+    }
     let waiting = jobs.iter().filter(|job| job.state == JobState::Pending).count();
     if !jobs.is_empty() {
         let running = jobs.len() - waiting;

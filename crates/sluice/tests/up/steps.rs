@@ -123,3 +123,11 @@ fn output_that_cannot_be_written_fails_srun() {
     let full = outcome(&mut site.shell("srun echo precious >/dev/full"));
     assert!(full.status == Some(1) && full.err.contains("No space left on device"), "{full:?}");
 }
+
+#[test]
+fn each_srun_in_a_job_makes_a_step_of_its_own_and_up_leaves_nothing_running() {
+    let site = Site::new();
+    let twice = "srun printenv SLURM_STEP_ID; srun printenv SLURM_STEP_ID";
+    let ran = outcome(site.up().args(["--", "salloc", "--quiet", "sh", "-c", twice]));
+    assert!(ran.out == "0\n1\n" && !ran.err.contains("the queue is kept"), "{ran:?}");
+}
