@@ -20,6 +20,9 @@ pub fn write_script(session: &mut Session, args: &[&str]) -> Outcome {
     let (id, script) = id.and_then(|id| Ok((id, session.client.script(id)?))).map_err(|error| {
         Failure::plain(format_args!("job script retrieval failed: {error}")).because(&error).status(0)
     })?;
+    if script.is_empty() {
+        return Err(Failure::plain("job script retrieval failed: Job script not specified").status(0));
+    }
     let file = file.first().map_or_else(|| format!("slurm-{id}.sh"), ToString::to_string);
     if file == "-" {
         return Ok(session.console.write_all(&script)?);

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::text::{duration, hostlist, memory, tres};
 use sluice_model::{
-    Allocation, ArrayTasks, GresGrant, Hold, Job, JobFilter, JobId, JobRef, JobState, JobView, Memory, NodeShare,
-    RefusalCode, TaskSet,
+    Allocation, ArrayTasks, Exit, GresGrant, Hold, Job, JobFilter, JobId, JobKind, JobRef, JobState, JobView, Memory,
+    NodeShare, RefusalCode, TaskSet,
 };
 use std::cmp::Reverse;
 
@@ -96,6 +96,10 @@ impl Shown<'_> {
         record
     }
 
+    fn has_script(&self) -> bool {
+        self.job.request.kind == JobKind::Batch
+    }
+
     fn identity(&self, record: &mut Record) {
         let (owner, request) = (&self.job.owner, &self.job.request);
         let array = self.view.array.as_ref().map(|array| {
@@ -114,9 +118,13 @@ impl Shown<'_> {
         add!(record, "JobState={} Reason={reason} Dependency={dependency}", self.view.state);
         let (requeue, (code, signal)) = (u8::from(job.request.requeue == Some(true)), wording::exit_code(job));
         let restarts = job.attempt.0 + u32::from(job.requeuing);
-        add!(record, "Requeue={requeue} Restarts={restarts} BatchFlag=1 Reboot=0 ExitCode={code}:{signal}");
+        let batch = u8::from(self.has_script());
+        add!(record, "Requeue={requeue} Restarts={restarts} BatchFlag={batch} Reboot=0 ExitCode={code}:{signal}");
         if details {
-            record.push("DerivedExitCode=0:0");
+            match job.derived_exit.unwrap_or(Exit::Code(0)) {
+                Exit::Code(code) => add!(record, "DerivedExitCode={code}:0"),
+                Exit::Signal(signal) => add!(record, "DerivedExitCode=0:{signal}"),
+            }
         }
     }
 
@@ -231,7 +239,8 @@ impl Shown<'_> {
         {
             record.optional(key, text.as_ref().map(|text| format!("{text} ")));
         }
-        for (key, stream) in [("StdErr", Stream::Error), ("StdIn", Stream::Input), ("StdOut", Stream::Output)] {
+        let streams = [("StdErr", Stream::Error), ("StdIn", Stream::Input), ("StdOut", Stream::Output)];
+        for (key, stream) in streams.into_iter().filter(|_| self.has_script()) {
             record.path(key, &pattern::path(self.job, stream, Expansion::Record));
         }
     }
