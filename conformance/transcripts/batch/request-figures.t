@@ -43,7 +43,7 @@ alice$ for o in '-N1 -n12' '-N2 -c10' '-n8 --ntasks-per-node=9' '-N1 -n2 --ntask
   == -c3 --mem-per-cpu=10G
   sbatch: error: Batch job submission failed: Requested node configuration is not available
   [1]
-# Other batch systems' lines count anywhere in the script, and beat #SBATCH.
+# Other batch systems' lines count anywhere in the script, and beat #SBATCH. Beside #BSUB, #PBS is not read.
 alice$ j=$(printf '#!/bin/sh\n#SBATCH -J ours -t 5\ntrue\n#PBS -N theirs -l nodes=2:ppn=2,mem=1gb\n#BSUB -W 90\n' | sbatch -H --parsable); squeue -h -j $j -o '%j %l %D %C %m'
   ours 1:30:00 1 1 500M
 # --wait gives the script's status, 1 for a signal, and the highest in an array.

@@ -87,7 +87,7 @@ impl Watch {
     }
 }
 
-/// Signals that arrive as events, for as long as this lives.
+/// Signals that arrive as events, until they are released.
 pub struct Caught {
     set: SigSet,
     source: SignalFd,
@@ -111,12 +111,10 @@ impl Caught {
         self.set.thread_block()?;
         child
     }
-}
 
-impl Drop for Caught {
-    fn drop(&mut self) {
-        // It only fails for a set that could not have been blocked.
-        let _ = self.set.thread_unblock();
+    /// Lets them act as usual again. A command that is on its way out keeps them, to get its last words said.
+    pub fn release(self) -> io::Result<()> {
+        Ok(self.set.thread_unblock()?)
     }
 }
 
@@ -161,6 +159,10 @@ pub fn obtain(
 ) -> Result<Tenure, Failure> {
     let patience = patience(choices)?;
     draft.submission.immediate = patience.is_some_and(|patience| patience.is_zero());
+    let is_deferred = draft.submission.begin.is_some_and(|begin| begin > std::time::SystemTime::now().into());
+    if draft.submission.immediate && (draft.submission.hold || is_deferred) {
+        draft.refuse(RefusalCode::DependencyProblem.because("a held or deferred job cannot start at once"));
+    }
     let submitted = submit::send(client, draft, choices, manner.wording, console)?;
     let (id, cluster) = (submitted.job, submitted.cluster);
     let watch = Watch::start(client, id, draft.submission.request.kind == JobKind::Attended)?;

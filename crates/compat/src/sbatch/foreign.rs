@@ -72,11 +72,17 @@ const BSUB: &[Opt<Meaning>] = &[
     Opt::new(Meaning::LsfKilobytes, "-M=KB", ""),
 ];
 
-const DIALECTS: [(&str, Table<Meaning>); 2] = [("#PBS", dialect(&[("", PBS)])), ("#BSUB", dialect(&[("", BSUB)]))];
+const DIALECTS: [(&str, Table<Meaning>); 2] = [("#BSUB", dialect(&[("", BSUB)])), ("#PBS", dialect(&[("", PBS)]))];
 
 pub fn read(script: &Script, console: &mut Console) -> Result<Vec<Given<Key>>, Failure> {
     let mut translated = Words::new();
-    for (marker, table) in DIALECTS {
+    let mut present =
+        DIALECTS.iter().filter(|(marker, _)| script.text.lines().any(|line| line.starts_with_str(marker)));
+    let chosen = present.next();
+    if present.next().is_some() {
+        console.note("the #PBS lines are not read, since there are #BSUB lines");
+    }
+    if let Some((marker, table)) = chosen {
         let lines =
             script.text.lines().zip(1..).filter_map(|(line, n)| Some((line.strip_prefix(marker.as_bytes())?, n)));
         let words: Words = lines.map(|(rest, number)| line_words(script, rest, number)).flatten_ok().try_collect()?;

@@ -61,9 +61,10 @@ fn pasted_and_resaved_headers_mean_what_the_clean_one_does() {
 #[test]
 fn pbs_and_lsf_lines_become_options() {
     assert_eq!(
-        understood("#PBS -N a -l walltime=1:00:00,nodes=2:ppn=4,mem=1gb -m ae\n#BSUB -q fast"),
+        understood("#PBS -N a -l walltime=1:00:00,nodes=2:ppn=4,mem=1gb -m ae -q fast"),
         understood("#SBATCH -J a -t 60 -N 2 -n 8 --mem=1G --mail-type=END,FAIL -p fast"),
     );
+    assert_eq!(understood("#PBS -N a\n#BSUB -n 2,4"), understood("#SBATCH -n 4"));
     assert_eq!(understood("#SBATCH --ignore-pbs\n#PBS -N a"), understood(""));
 }
 

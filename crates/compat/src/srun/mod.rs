@@ -86,7 +86,9 @@ impl<'a> Srun<'a> {
             let job = step::confirm(client, job)?;
             return self.run_step(&job, console);
         }
-        let tenure = tenure::obtain(client, &mut self.draft, &self.choices, &MANNER, &Caught::new(&[])?, console)?;
+        let caught = Caught::new(&[])?;
+        let tenure = tenure::obtain(client, &mut self.draft, &self.choices, &MANNER, &caught, console)?;
+        caught.release()?;
         let variables = &mut self.tasks.variables;
         tenure.describe(variables);
         environment::set(variables, [("SLURM_JOB_GROUP", users::group_name(tenure.job.owner.gid))]);

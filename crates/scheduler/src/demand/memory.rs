@@ -31,7 +31,7 @@ impl Demand {
             (partition.default_memory, "Def", of_partition),
             (cluster.default_memory, "Def", of_cluster),
             (partition.max_memory, "Max", of_partition),
-            (cluster.max_memory, "Max", of_cluster),
+            (cluster.max_memory.filter(|most| matches!(most, Memory::PerNode(_))), "Max", of_cluster),
         ];
         let found = sources.into_iter().find_map(|(memory, prefix, origin)| {
             let unit = match memory? {
