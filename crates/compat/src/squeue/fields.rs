@@ -121,7 +121,7 @@ const FIELDS: &[F] = &[
     F::new(Record, "NumTasks", "TASKS", |row| row.record().needs.tasks.into()),
     F::new(View, "Origin", "ORIGIN", |_| "NA".into()),
     F::new(View, "OriginRaw", "ORIGIN_RAW", |_| "NA".into()),
-    F::new(View, "OverSubscribe", "OVER_SUBSCRIBE", |row| wording::oversubscribe(row.job.sharing).into()).letter('h'),
+    F::new(View, "OverSubscribe", "OVER_SUBSCRIBE", |row| row.job.sharing.oversubscribe().into()).letter('h'),
     F::new(View, "Partition", "PARTITION", |row| row.partition.into()).letter('P').sortable(),
     F::new(Record, "PendingTime", "PENDING_TIME", |row| row.pending_time().0.into()),
     F::new(View, "PreemptTime", "PREEMPT_TIME", |_| Value::Absent),

@@ -1,6 +1,7 @@
 //! `srun`: gets a step, and first a job if it is not inside one, and runs tasks in it.
 
 mod bcast;
+mod hooks;
 mod inherit;
 mod mpi;
 mod programs;
@@ -110,12 +111,22 @@ impl<'a> Srun<'a> {
         if let Some(broadcast) = broadcast {
             broadcast.send(self.client, console, (job.id, step), &mut launch, &mut variables)?;
         }
+        let hooks = hooks::Hooks::new(&self.choices, &self.policy, &mut variables);
         launch.environment = environment::pack(&variables);
-        let (job, quiet, verbose) = (job.id, self.choices.has(Command::Quiet), self.choices.has(Command::Verbose));
-        run::run(
-            self.client,
-            Running { job, step, launch, streams, kill_on_bad_exit, wait, interrupts, owns_job, quiet, verbose },
-        )
+        let (quiet, verbose) = (self.choices.has(Command::Quiet), self.choices.has(Command::Verbose));
+        let running = Running {
+            job: job.id,
+            step,
+            launch,
+            streams,
+            kill_on_bad_exit,
+            wait,
+            interrupts,
+            owns_job,
+            quiet,
+            verbose,
+        };
+        hooks.around(self.client, job, running, &variables, console)
     }
 }
 

@@ -36,6 +36,10 @@ const TASKS: &[Row] = &[
         .env(&["SLURM_BCAST_EXCLUDE"]),
     Opt::not_needed("--compress[=LIBRARY]", "a file arrives the same without it").env(&["SLURM_COMPRESS"]),
     step(Step::MultiProg, "--multi-prog", "COMMAND is a file with lines of RANKS PROGRAM [ARGUMENT...]"),
+    step(Step::Prolog, "--prolog=PROGRAM", "run it here before the step, or `none`").env(&["SLURM_PROLOG"]),
+    step(Step::Epilog, "--epilog=PROGRAM", "run it here after the step, or `none`").env(&["SLURM_EPILOG"]),
+    step(Step::TaskProlog, "--task-prolog=PROGRAM", "run it before each task").env(&["SLURM_TASK_PROLOG"]),
+    step(Step::TaskEpilog, "--task-epilog=PROGRAM", "run it after each task").env(&["SLURM_TASK_EPILOG"]),
     step(Step::KillOnBadExit, "-K, --kill-on-bad-exit[=0|1]", "end all tasks when one fails")
         .env(&["SLURM_KILL_BAD_EXIT"]),
     step(Step::Wait, "-W, --wait=SECONDS", "end the others so long after the first has ended").env(&["SLURM_WAIT"]),

@@ -1,9 +1,7 @@
 //! A job's values, in Slurm's words.
 
 use itertools::Itertools;
-use sluice_model::{
-    ArrayPart, ArrayTasks, Exit, GPU, Job, JobView, Memory, Reason, ResourceRequest, ScriptResult, Sharing,
-};
+use sluice_model::{ArrayPart, ArrayTasks, Exit, GPU, Job, JobView, Memory, Reason, ResourceRequest, ScriptResult};
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
@@ -69,10 +67,6 @@ pub fn exit_code(job: &Job) -> (u32, i32) {
         Some(ScriptResult::Exited(Exit::Code(status))) => (*status, 0),
         result => (0, result.and_then(ScriptResult::signal).map_or(0, |signal| signal.0)),
     }
-}
-
-pub fn oversubscribe(sharing: Sharing) -> &'static str {
-    sharing.oversubscribe()
 }
 
 /// `cpu=2,gres/gpu:a100=1`

@@ -114,6 +114,7 @@ impl Scheduler {
             }
             ScriptResult::PrologFailed => {
                 self.blame_node(job, node);
+                job.requeuing |= self.config().hooks.requeue_after_failed_prolog && is_batch;
                 if job.requeuing && self.config().hooks.hold_after_failed_prolog {
                     job.hold.get_or_insert(Hold::LaunchFailed);
                 }

@@ -27,6 +27,10 @@ impl Scheduler {
         let nodes = layout::lay_out(&job, &request, &others, &self.layout)?;
         let tres = Tres { billing: 0, ..self.layout.tres_of(nodes.iter().map(|node| &node.share)) };
         let number = if request.interactive { StepId::Interactive } else { StepId::Numbered(job.steps) };
+        let most = self.config().steps.max_tasks_per_node;
+        if nodes.iter().any(|node| node.share.tasks > most) {
+            return Err(RefusalCode::InvalidTaskCount.because(format!("MaxTasksPerNode is {most}")));
+        }
         let step = self.save_step(Step {
             id: StepRef { run: job.run(), step: number },
             key: request.key,

@@ -226,7 +226,7 @@ impl Shown<'_> {
         add!(record, "Features={} DelayBoot=00:00:00", or(asked.constraint.as_ref(), NULL));
         record.optional("Prefer", asked.prefer.as_ref().filter(|_| self.job.allocation.is_none()));
         record.optional("Reservation", request.reservation.as_ref());
-        let (sharing, contiguous) = (wording::oversubscribe(self.view.sharing), u8::from(asked.contiguous));
+        let (sharing, contiguous) = (self.view.sharing.oversubscribe(), u8::from(asked.contiguous));
         add!(record, "OverSubscribe={sharing} Contiguous={contiguous} Licenses={NULL} Network={NULL}");
     }
 
