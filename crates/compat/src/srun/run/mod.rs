@@ -11,7 +11,7 @@ mod vigil;
 
 pub use streams::StreamOptions;
 
-use sluice_model::{Exit, JobId, Seconds, StepId, TaskLaunch};
+use sluice_model::{Access, Exit, JobId, Seconds, StepId, TaskLaunch};
 use sluice_rpc::Client;
 
 use crate::failure::Failure;
@@ -66,22 +66,22 @@ impl Ending {
 
 /// Keeps the step's lease, and returns once the step is over. No signal may be blocked.
 pub fn run(client: &Client, running: Running) -> Result<Ending, Failure> {
-    let (job, step) = (running.job, running.step);
-    let outcome = launch(client, running);
+    let unable = |error| Failure::error(format!("Application launch failed: {error}")).because(&error);
+    let access = client.access(running.job, Some(running.step)).map_err(unable)?;
+    let step = running.step;
+    let outcome = launch(client, running, &access);
     if outcome.is_err() {
         // Otherwise it would hold its hardware until its lease ran out.
-        let _ = client.impatient().change(vigil::cancellation(job, step));
+        let _ = client.impatient().change(vigil::cancellation(&access.job, step));
     }
     outcome
 }
 
-fn launch(client: &Client, running: Running) -> Result<Ending, Failure> {
-    let unable = |error| Failure::error(format!("Application launch failed: {error}")).because(&error);
-    let access = client.access(running.job, Some(running.step)).map_err(unable)?;
+fn launch(client: &Client, running: Running, access: &Access) -> Result<Ending, Failure> {
     let step = access.step.clone().ok_or_else(|| Failure::error("the controller did not describe the step"))?;
     let streams = Streams::open(&running.streams, &access.job, &step)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let ending = runtime.block_on(async { Vigil::begin(client, running, &access, step, streams)?.keep().await });
+    let ending = runtime.block_on(async { Vigil::begin(client, running, access, step, streams)?.keep().await });
     // A call to a controller that is away must not hold up the exit.
     runtime.shutdown_background();
     ending

@@ -48,6 +48,7 @@ enum Alarm {
 pub struct Vigil {
     client: Client,
     running: Running,
+    job: Arc<Job>,
     step: Arc<Step>,
     kill_wait: Seconds,
     links: Attachments,
@@ -88,6 +89,7 @@ impl Vigil {
         let input_nodes: Vec<_> = (0..step.nodes.len()).filter(takes_input).collect();
         let mut vigil = Vigil {
             client: client.clone(),
+            job: access.job.clone(),
             kill_wait: access.kill_wait,
             links: Attachments::open(access),
             contacts: vec![Contact::Sought(Instant::now()); step.nodes.len()],

@@ -1,7 +1,7 @@
 //! Signals to `srun`, and every other way in which it cuts its step short.
 
 use nix::sys::signal::Signal::{self, SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGWINCH};
-use sluice_model::{Change, Exit, JobAction, JobFilter, JobId, StepId, ToStep};
+use sluice_model::{Change, Exit, Job, JobAction, JobFilter, StepId, ToStep};
 use std::{io, time::Duration};
 use tokio::time::{Instant, timeout};
 
@@ -31,8 +31,9 @@ pub struct Stop {
     pub given_up: bool,
 }
 
-pub fn cancellation(job: JobId, step: StepId) -> Change {
-    Change::SignalStep { job: job.into(), step, signal: None }
+/// By its reference, since the bare id of an array's last task names all of its tasks.
+pub fn cancellation(job: &Job, step: StepId) -> Change {
+    Change::SignalStep { job: job.reference(), step, signal: None }
 }
 
 impl Vigil {
@@ -106,7 +107,7 @@ impl Vigil {
 
     fn cancel(&mut self) {
         if !std::mem::replace(&mut self.stop.cancelled, true) {
-            let (client, change) = (self.client.clone(), cancellation(self.running.job, self.running.step));
+            let (client, change) = (self.client.clone(), cancellation(&self.job, self.running.step));
             std::thread::spawn(move || client.change(change));
             self.set_alarm(Alarm::Kill, CONTROLLER_PATIENCE);
             self.set_alarm(Alarm::GiveUp, self.abort_limit());
