@@ -3,10 +3,9 @@
 use sluice_model::text::hostlist;
 use sluice_model::{
     Change, GPU, Job, JobFilter, JobId, JobState, NodeRange, NodeShare, Refusal, RefusalCode, ResourceRequest, StepRef,
-    StepRequest, SubmitKey,
+    StepRequest,
 };
 use sluice_rpc::{Client, ClientError};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -59,7 +58,6 @@ pub fn request(
     let dealing = draft.dealing.as_ref().map_or("", |dealing| &dealing.text);
     let (job_request, launch) = (&draft.submission.request, &draft.submission.request.launch);
     Ok(StepRequest {
-        key: SubmitKey(RandomState::new().hash_one(std::process::id()).max(1)),
         job: job.id,
         name: job_request.name.clone(),
         interactive: choices.has(Step::Interactive),

@@ -116,7 +116,8 @@ impl Report<'_> {
         let filter = JobFilter { jobs: vec![job.clone()], ..JobFilter::default() };
         let views = match self.client.jobs(filter.clone(), true) {
             Err(ClientError::Refused(_)) => {
-                return Ok(console.error(format_args!("couldn't get steps for job {}", job.id)));
+                console.error(format_args!("couldn't get steps for job {}", job.id));
+                return Ok(());
             }
             views => views?,
         };

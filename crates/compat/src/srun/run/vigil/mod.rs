@@ -142,12 +142,14 @@ impl Vigil {
         let input = self.input.as_mut().filter(|_| self.input_nodes.iter().all(has_room));
         let alarm = self.alarms.iter().map(|(&alarm, &at)| (at, alarm)).min();
         tokio::select! {
-            (room, (node, event)) = async { (self.output.room().await, self.links.next().await) } => self.hear(node, event, room),
-            Some(piece) = async { input?.recv().await } => self.pass_input(piece),
+            biased;
             Some(signal) = self.signals.recv() => self.heed(signal),
-            Some(standing) = self.standings.recv() => self.learn(standing),
             Some(error) = self.output_failures.recv() => self.lose_output(&error),
             Some(alarm) = async { sleep_until(alarm?.0).await; Some(alarm?.1) } => self.ring(alarm),
+            Some(piece) = async { input?.recv().await } => self.pass_input(piece),
+            (room, (node, event)) = async { (self.output.room().await, self.links.next().await) } => self.hear(node, event, room),
+            // Last: word that a short step is over must not overtake what its nodes have already said.
+            Some(standing) = async { drop(self.output.room().await); self.standings.recv().await } => self.learn(standing),
         }
     }
 
