@@ -54,7 +54,8 @@ impl Demand {
     pub fn beyond_every_node(&self, layout: &Layout) -> Option<RefusalCode> {
         let cpus = self.cpus_on_each_node(&self.size());
         let memory = match self.memory {
-            Some(Memory::PerNode(amount) | Memory::PerCpu(amount)) if layout.config.selection.memory => amount,
+            Some(Memory::PerNode(amount)) => amount,
+            Some(Memory::PerCpu(amount)) if layout.config.selection.memory => amount,
             _ => Mib(0),
         };
         let mut lack = None;

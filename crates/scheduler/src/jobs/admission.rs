@@ -22,7 +22,6 @@ impl Scheduler {
             let mut alternates = alternates.take(self.config().partitions.len());
             open.extend(alternates.find(|p| matches!(p.state, PartitionState::Up | PartitionState::Down)));
         }
-        open.sort_by_key(|partition| std::cmp::Reverse(partition.priority_tier));
         match open.is_empty() {
             true => Err(RefusalCode::PartitionNotAvailable.into()),
             false => Ok(open.into_iter().map(|partition| partition.name.clone()).unique().collect()),
