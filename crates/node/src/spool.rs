@@ -37,6 +37,11 @@ impl Spool {
         create_for_everyone(path).with_context(context)?;
         let path = path.canonicalize().with_context(context)?;
         let folder = File::open(&path).with_context(context)?;
+        // A daemon that was just killed keeps its lock until its last thread is gone.
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
+        while folder.try_lock().is_err() && std::time::Instant::now() < deadline {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
         match folder.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => bail!("another daemon is using the spool folder {}", path.display()),

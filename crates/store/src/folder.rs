@@ -5,8 +5,12 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
+
+/// A controller that was just killed keeps its lock until its last thread is out of a sync.
+const DYING_TIME: Duration = Duration::from_secs(2);
 
 /// The sole right to write a folder's database, until it is dropped.
 pub struct Claim {
@@ -23,6 +27,10 @@ pub fn claim(dir: &Path) -> Result<Claim> {
     // A file of its own, because closing any descriptor of the database would drop SQLite's locks on it.
     let lock_path = dir.join("sluice.lock");
     let lock = open_private(&lock_path)?;
+    let deadline = Instant::now() + DYING_TIME;
+    while lock.try_lock().is_err() && Instant::now() < deadline {
+        std::thread::sleep(DYING_TIME / 100);
+    }
     lock.try_lock().map_err(|error| match error {
         TryLockError::WouldBlock => Error::InUse(dir.clone()),
         TryLockError::Error(cause) => failed_on(&lock_path)(cause),

@@ -114,14 +114,16 @@ fn describe_array(environment: &mut Environment, job: &Job) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use sluice_model::{Allocation, JobId, JobRequest, NodeShare, ResourceRequest};
+    use sluice_model::{Allocation, JobId, JobRequest, Needs, NodeShare, ResourceRequest};
 
     fn described(inherited: &str, resources: ResourceRequest, cpus: &[u32]) -> impl Fn(&str) -> Option<String> + use<> {
         let share =
             |(index, &cpus)| NodeShare { node: format!("n{}", index + 1), cpus, tasks: 1, ..Default::default() };
         let given = Allocation { nodes: cpus.iter().enumerate().map(share).collect(), ..Default::default() };
+        let needs = Needs { cpus_per_task: resources.cpus_per_task.unwrap_or(1), ..Default::default() }.into();
         let request = JobRequest { resources: resources.into(), ..Default::default() };
-        let job = Job { id: JobId(9), request: request.into(), allocation: Some(given.into()), ..Default::default() };
+        let job =
+            Job { id: JobId(9), needs, request: request.into(), allocation: Some(given.into()), ..Default::default() };
         let submitted = parse(inherited.replace(' ', "\0").as_bytes());
         let environment = of_script(submitted, &of_job(&Config::default(), &job, "n1"), &job, "n1");
         move |name| environment.get(name.as_bytes()).map(BString::to_string)
