@@ -128,6 +128,7 @@ impl Inquiry<'_> {
                 Err(RefusalCode::NotSupported.because("no question to a snapshot"))
             }
             Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
+            Query::Accounts => Ok(self.snapshot.account_records()),
             Query::Settings => {
                 let mut settings = config.settings();
                 if let Some(next) = settings.iter_mut().find(|setting| setting.key == "NEXT_JOB_ID") {

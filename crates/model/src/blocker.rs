@@ -3,19 +3,8 @@
 use itertools::Itertools;
 use std::fmt;
 
-use crate::text::{date, duration, hostlist, memory};
-use crate::{Dependency, Hold, JobId, Mib, Origin, PartitionState, Reason, Seconds, Timestamp};
-
-/// Memory and disk count in MiB, time in seconds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Resource {
-    Cpu,
-    Memory,
-    Node,
-    Gres { name: String, kind: Option<String> },
-    TmpDisk,
-    Time,
-}
+use crate::text::{date, hostlist};
+use crate::{Dependency, Hold, JobId, Origin, PartitionState, Reason, Resource, Timestamp};
 
 /// One resource of which there is too little, on the nodes that come closest to holding a job.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -191,22 +180,6 @@ impl Hold {
     }
 }
 
-impl Resource {
-    /// `4 CPUs`, `128G of memory`.
-    pub fn amount(&self, amount: u64) -> String {
-        let plural = if amount == 1 { "" } else { "s" };
-        match self {
-            Resource::Cpu => format!("{amount} CPU{plural}"),
-            Resource::Node => format!("{amount} node{plural}"),
-            Resource::Memory => format!("{} of memory", memory::write(Mib(amount))),
-            Resource::TmpDisk => format!("{} of temporary disk", memory::write(Mib(amount))),
-            Resource::Gres { name, kind: None } => format!("{amount} {name}"),
-            Resource::Gres { name, kind: Some(kind) } => format!("{amount} {name}:{kind}"),
-            Resource::Time => duration::long(Seconds(amount)),
-        }
-    }
-}
-
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -216,6 +189,8 @@ impl fmt::Display for Origin {
             Origin::Update(_) => write!(f, "set with scontrol update"),
             Origin::PartitionDefault(key) => write!(f, "by the partition's {key}"),
             Origin::ClusterDefault(key) => write!(f, "by the cluster's {key}"),
+            Origin::Membership => write!(f, "as the default of your account"),
+            Origin::Limit(limit) => write!(f, "inherited from {limit}"),
             Origin::BuiltIn => write!(f, "by default"),
         }
     }

@@ -3,8 +3,8 @@
 use bstr::BString;
 
 use crate::{
-    Dependency, Exit, Gres, JobFilter, JobId, JobRef, MailEvent, Memory, Mib, NodeRange, Refusal, ReservationChange,
-    Sharing, Signal, StepId, StepRef, StepRequest, TimeLimit, Timestamp,
+    AccountEdit, Dependency, Exit, Gres, JobFilter, JobId, JobRef, MailEvent, Memory, Mib, NodeRange, Refusal,
+    ReservationChange, Sharing, Signal, StepId, StepRef, StepRequest, TimeLimit, Timestamp,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +53,11 @@ pub enum Change {
         job: JobId,
         exit: Exit,
         out_of_memory: bool,
+    },
+    /// All or none. Refused as `Outdated` unless `version` is that of the records in force.
+    Accounts {
+        version: u64,
+        edits: Vec<AccountEdit>,
     },
 }
 
@@ -183,6 +188,8 @@ pub enum JobChange {
     Stdin(BString),
     Stdout(BString),
     Stderr(BString),
+    /// As typed.
+    Licenses(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::{
     Allocation, ArrayPart, ArrayTasks, Attempt, BlobId, Dependency, Identity, JobId, JobRef, JobRequest, Memory,
-    Reason, RunId, Seconds, Signal, SubmitKey, TimeLimit, Timestamp, Tres, Uid,
+    PreemptMode, Reason, RunId, Seconds, Signal, SubmitKey, TimeLimit, Timestamp, Tres, Uid,
 };
 
 /// In the order in which Slurm's commands sort them.
@@ -171,6 +171,16 @@ impl ScriptEnd {
     }
 }
 
+/// A job is giving way to another, or has done so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preemption {
+    pub by: JobId,
+    pub at: Timestamp,
+    pub mode: PreemptMode,
+    /// The end of its grace time.
+    pub due: Timestamp,
+}
+
 /// A request's figures with the defaults of its partition applied, as commands show them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -243,6 +253,9 @@ pub struct Job {
     pub derived_exit: Option<Exit>,
     /// Some of its array's tasks were cancelled before they had records, so the array cannot succeed.
     pub tasks_dropped: bool,
+    /// From when its age counts. Absent until it is eligible, and while a limit on accruing jobs is full.
+    pub accrues_since: Option<Timestamp>,
+    pub preemption: Option<Preemption>,
 }
 
 impl Job {

@@ -3,11 +3,13 @@
 //! Types that travel between processes are exported here at the root, under the names that the
 //! protobuf schema gives them. Those that derive `Serialize` are also stored.
 
+mod account;
 mod allocation;
 mod array;
 mod blocker;
 mod change;
 pub mod config;
+mod counted;
 mod dependency;
 mod history;
 mod hook;
@@ -31,11 +33,15 @@ mod unit;
 pub mod variables;
 mod view;
 
+pub use account::*;
 pub use allocation::*;
 pub use array::*;
 pub use blocker::*;
 pub use change::*;
-pub use config::{GresFlag, NodeConfig, NodeGres, OverSubscribe, PartitionConfig, PartitionState, StartState};
+pub use config::{
+    GresFlag, NodeConfig, NodeGres, OverSubscribe, PartitionConfig, PartitionState, PreemptMode, StartState,
+};
+pub use counted::*;
 pub use dependency::*;
 pub use history::*;
 pub use hook::*;

@@ -71,6 +71,7 @@ pub enum Termination {
     NodeFailure,
     /// The controller does not know of this run.
     Orphaned,
+    Preempted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

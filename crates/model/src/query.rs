@@ -4,8 +4,8 @@ use bstr::BString;
 use std::sync::Arc;
 
 use crate::{
-    Access, ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Lease, Step, StepId,
-    Timestamp, Uid,
+    Access, AccountRecords, ClusterView, HistoryFilter, Job, JobId, JobRef, JobState, JobView, KeyValue, Lease, Step,
+    StepId, Timestamp, Uid,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +35,7 @@ pub enum Query {
         job: JobId,
         step: Option<StepId>,
     },
+    Accounts,
 }
 
 /// Lists of jobs come as any number of answers, one after the other.
@@ -65,6 +66,10 @@ pub enum Answer {
         step: Option<Arc<Step>>,
     },
     Access(Access),
+    Accounts {
+        version: u64,
+        records: AccountRecords,
+    },
 }
 
 /// A job matches if it matches one entry of every list that is not empty.
@@ -84,4 +89,5 @@ pub struct JobFilter {
     pub nodes: Vec<String>,
     /// Leave out jobs in partitions that are hidden from the caller.
     pub visible_only: bool,
+    pub licenses: Vec<String>,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Job, JobId, NodeRecord, Reservation, Step};
+use crate::{AccountEdit, Consumption, Job, JobId, NodeRecord, Reservation, Step};
 
 /// One change to the durable state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub enum Write {
     Reservation(Reservation),
     DeleteReservation(String),
     Step(Arc<Step>),
+    Account(AccountEdit),
+    Consumption(Consumption),
 }
 
 /// What a controller starts from.
@@ -26,4 +28,7 @@ pub struct SavedState {
     pub reservations: Vec<Reservation>,
     /// The steps that still run.
     pub steps: Vec<Step>,
+    /// To be applied to `Book::default()`.
+    pub accounts: Vec<AccountEdit>,
+    pub consumption: Vec<Consumption>,
 }

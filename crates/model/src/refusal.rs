@@ -129,6 +129,13 @@ pub enum RefusalCode {
     /// The detail is the system's description of the error.
     #[strum(to_string = "The file could not be written")]
     NotCopied,
+    #[strum(to_string = "The accounts were changed meanwhile")]
+    Outdated,
+    /// The detail starts with the limit's reason code, and a colon.
+    #[strum(to_string = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)")]
+    AccountingPolicy,
+    #[strum(to_string = "Invalid wckey specification")]
+    InvalidWckey,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

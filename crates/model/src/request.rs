@@ -86,6 +86,10 @@ pub struct JobRequest {
     /// Lists of generic resources as they were typed, where that is not how they would be written: `gres/gpu`.
     pub gres_spellings: Vec<String>,
     pub kind: JobKind,
+    /// `--licenses`, as it was typed.
+    pub licenses: Option<String>,
+    /// Added to its priority.
+    pub site_factor: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -191,6 +195,10 @@ pub enum Origin {
     /// The key in `slurm.conf`.
     ClusterDefault(String),
     BuiltIn,
+    /// The user's default account, or that association's default QOS.
+    Membership,
+    /// A time limit that is the most which this limit allows: `MaxWall of account physics`.
+    Limit(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

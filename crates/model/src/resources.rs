@@ -14,6 +14,13 @@ pub struct Gres {
     pub count: u64,
 }
 
+/// Some seats of a licence, which is counted across the cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct License {
+    pub name: String,
+    pub count: u64,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Memory {
     /// Zero asks for all that each node has.
@@ -98,6 +105,8 @@ pub struct ResourceRequest {
     pub overcommit: bool,
     pub spread: bool,
     pub use_min_nodes: bool,
+    /// Sorted, with one entry for each name.
+    pub licenses: Vec<License>,
 }
 
 /// Totals of the resources that accounting tracks.
@@ -109,4 +118,7 @@ pub struct Tres {
     pub billing: u64,
     /// Only those in `AccountingStorageTRES`, sorted: a total without a kind, then each tracked kind.
     pub gres: Vec<Gres>,
+    /// Only those in `AccountingStorageTRES`, sorted.
+    #[serde(default)]
+    pub licenses: Vec<License>,
 }

@@ -39,6 +39,8 @@ pub struct JobView {
     /// Folded: where the plan puts a job that waits. Only with `record`.
     pub planned_nodes: String,
     pub record: Option<Arc<Job>>,
+    /// From when it can be preempted, if it runs and anything may preempt it. Only with `record`.
+    pub preemptable_from: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,6 +51,8 @@ pub struct ClusterView {
     /// In the order of `slurm.conf`.
     pub partitions: Vec<PartitionView>,
     pub reservations: Vec<ReservationView>,
+    /// By name.
+    pub licenses: Vec<LicenseView>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,6 +108,8 @@ pub struct PartitionView {
     pub tres: Tres,
     /// Hidden, or closed to the caller's groups.
     pub concealed: bool,
+    /// Its own, or else the cluster's.
+    pub preempt_mode: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -112,4 +118,12 @@ pub struct ReservationView {
     pub cores: u32,
     pub cpus: u32,
     pub active: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LicenseView {
+    pub name: String,
+    pub total: u64,
+    pub used: u64,
+    pub reserved: u64,
 }

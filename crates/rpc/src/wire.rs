@@ -1,7 +1,9 @@
 //! Conversions between the model's types and protobuf's. Those of structs and enums are generated.
 
 use bstr::BString;
-use sluice_model::{Attempt, BlobId, Epoch, Gid, JobId, Mib, Seconds, Signal, SubmitKey, TaskSet, Timestamp, Uid};
+use sluice_model::{
+    Attempt, BlobId, Epoch, Factor, Gid, JobId, Mib, Seconds, Signal, SubmitKey, TaskSet, Timestamp, Uid,
+};
 use std::sync::Arc;
 
 use crate::schema;
@@ -47,7 +49,7 @@ macro_rules! newtypes {
 }
 
 newtypes!(JobId(u32), Uid(u32), Gid(u32), Attempt(u32), Epoch(u64), SubmitKey(u64), Signal(i32));
-newtypes!(Mib(u64), Seconds(u64), Timestamp(i64));
+newtypes!(Mib(u64), Seconds(u64), Timestamp(i64), Factor(u64));
 
 impl Wire<Vec<u8>> for BString {
     fn into_wire(self) -> Vec<u8> {

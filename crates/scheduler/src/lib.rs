@@ -4,6 +4,7 @@
 //! caller to carry out. Cloning one is cheap, and a clone is a snapshot: queries read it, and what-if
 //! questions change it, while the original goes on.
 
+mod accounts;
 mod change;
 mod demand;
 mod hardware;
@@ -23,6 +24,7 @@ use sluice_model::config::Config;
 use sluice_model::{Identity, Job, JobId, Lease, Mail, NodeTask, SignalScope, Step, StepRef, Timestamp, Uid, Write};
 use std::sync::Arc;
 
+use accounts::Accounts;
 use hardware::{Layout, Node, NodeId, NodeSet};
 pub use jobs::{Applicant, Stored};
 use jobs::{Arrays, Entry, Indexes};
@@ -66,6 +68,7 @@ pub struct Scheduler {
     /// The nodes that take jobs.
     available: Arc<NodeSet>,
     reservations: Arc<Vec<Reserved>>,
+    accounts: Accounts,
     /// Live jobs, and those that ended within `MinJobAge`.
     jobs: OrdMap<JobId, Entry>,
     last_job: JobId,

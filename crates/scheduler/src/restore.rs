@@ -7,6 +7,7 @@ use sluice_model::{
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::accounts::Accounts;
 use crate::hardware::{Layout, Node};
 use crate::{Effect, Scheduler, Timer};
 
@@ -14,6 +15,7 @@ impl Scheduler {
     pub fn restore(config: Arc<Config>, saved: SavedState, now: Timestamp) -> Self {
         let nodes = saved.nodes.into_iter().map(|record| Node::new(record, now));
         let mut scheduler = Scheduler::empty(config, nodes, saved.last_job, now);
+        scheduler.accounts = Accounts::restore(saved.accounts);
         scheduler.set_reservations(saved.reservations);
         scheduler.adopt(saved.jobs.into_iter().map(Arc::new), saved.steps.into_iter().map(Arc::new));
         let unfinished = scheduler.live_jobs_where(|job| job.configuring);
@@ -27,10 +29,15 @@ impl Scheduler {
             self.nodes.iter().map(|node| Node { tenants: Vec::new(), timeline: Arc::default(), ..(**node).clone() });
         let empty = Scheduler::empty(config, nodes, self.last_job, now);
         let old = std::mem::replace(self, empty);
-        (self.effects, self.vacated) = (old.effects, old.vacated);
+        (self.effects, self.vacated, self.accounts) = (old.effects, old.vacated, old.accounts);
         self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
         self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
         self.adopt(old.jobs.values().map(|entry| entry.job.clone()), old.steps.values().cloned());
+    }
+
+    /// Brings all that is derived from the book of accounts into line with it.
+    pub(crate) fn follow_accounts(&mut self) {
+        self.queue.disturb();
     }
 
     fn empty(config: Arc<Config>, known: impl Iterator<Item = Node>, last_job: JobId, now: Timestamp) -> Self {
@@ -48,6 +55,7 @@ impl Scheduler {
             nodes,
             available: Arc::new(available),
             reservations: Arc::default(),
+            accounts: Accounts::default(),
             jobs: Default::default(),
             last_job: last_job.max(JobId(layout.config.jobs.first_job_id.0.saturating_sub(1))),
             indexes: Default::default(),

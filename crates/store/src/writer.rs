@@ -55,6 +55,7 @@ impl Store {
             match write {
                 Write::Job(job) => _ = jobs.insert(job.run(), job),
                 Write::Step(step) => crate::step::write(&transaction, step)?,
+                Write::Account(_) | Write::Consumption(_) => {}
                 Write::Node(node) => put_named(&transaction, "node", &node.name, encode(node)?)?,
                 Write::Reservation(kept) => put_named(&transaction, "reservation", &kept.name, encode(kept)?)?,
                 Write::DeleteReservation(name) => {
@@ -74,6 +75,8 @@ impl Store {
             jobs: run::read_all(&snapshot, run::find(&snapshot, &search, [ended_since.0])?)?,
             last_job: JobId(snapshot.query_row("SELECT last_job FROM cluster", [], |row| row.get(0))?),
             steps: crate::step::running(&snapshot)?,
+            accounts: Vec::new(),
+            consumption: Vec::new(),
             nodes: all_named(&snapshot, "node")?,
             reservations: all_named(&snapshot, "reservation")?,
         })

@@ -153,7 +153,14 @@ fn share_of(total: &Tres, share: &NodeShare) -> Tres {
         Gres { count: grants.map(|grant| grant.count).sum(), ..tracked.clone() }
     };
     let cpus = if total.nodes == 1 { total.cpus } else { share.cpu_ids.len() as u32 };
-    Tres { cpus, memory: share.memory, nodes: 1, billing: 0, gres: total.gres.iter().map(held).collect() }
+    Tres {
+        cpus,
+        memory: share.memory,
+        nodes: 1,
+        billing: 0,
+        gres: total.gres.iter().map(held).collect(),
+        licenses: Vec::new(),
+    }
 }
 
 fn script_state(end: &ScriptEnd) -> JobState {

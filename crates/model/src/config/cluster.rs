@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Finding, Hooks, NodeConfig, PartitionConfig, StepPolicy};
-use crate::{Gres, JobId, Memory, Mib, Seconds, TimeLimit};
+use super::{Enforcement, Finding, Hooks, NodeConfig, PartitionConfig, PreemptPolicy, StepPolicy};
+use crate::{Gres, JobId, License, Memory, Mib, Seconds, TimeLimit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -37,6 +37,12 @@ pub struct Config {
     pub source: Source,
     pub hooks: Hooks,
     pub steps: StepPolicy,
+    pub enforce: Enforcement,
+    pub preemption: PreemptPolicy,
+    /// By name.
+    pub licenses: Vec<License>,
+    /// The licences in `AccountingStorageTRES`.
+    pub tracked_licenses: Vec<String>,
 }
 
 /// What is kept of the files themselves.
@@ -235,6 +241,10 @@ impl Default for Config {
             },
             hooks: Hooks::default(),
             steps: StepPolicy::default(),
+            enforce: Enforcement::default(),
+            preemption: PreemptPolicy::default(),
+            licenses: Vec::new(),
+            tracked_licenses: Vec::new(),
             cgroup: CgroupConfig {
                 enabled: true,
                 mountpoint: "/sys/fs/cgroup".into(),

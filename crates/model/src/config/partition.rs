@@ -1,6 +1,6 @@
 //! A `PartitionName` line.
 
-use crate::{Memory, Mib, TimeLimit};
+use crate::{Memory, Mib, PreemptMode, Seconds, TimeLimit};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PartitionConfig {
@@ -38,6 +38,10 @@ pub struct PartitionConfig {
     /// `AllocNodes`: the hosts that may submit to it.
     pub submit_hosts: Vec<String>,
     pub alternate: Option<String>,
+    /// The QOS whose limits bind its jobs.
+    pub qos: Option<String>,
+    pub preempt_mode: Option<PreemptMode>,
+    pub grace_time: Seconds,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -96,6 +100,9 @@ impl Default for PartitionConfig {
             deny_qos: Vec::new(),
             submit_hosts: Vec::new(),
             alternate: None,
+            qos: None,
+            preempt_mode: None,
+            grace_time: Seconds(0),
         }
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::value::{self, is_one_of};
-use super::{Config, EnforcePartLimits, Granule, StoreFlags};
+use super::{Config, EnforcePartLimits, Enforcement, Granule, StoreFlags};
 use crate::text::duration;
 use crate::{KeyValue, Memory, TimeLimit};
 
@@ -68,6 +68,12 @@ impl Config {
         let Config { jobs, cgroup, .. } = self;
         Some(match key {
             "AccountingStorageTRES" => self.tracked_resources(),
+            "AccountingStorageEnforce" if self.enforce.associations => {
+                let Enforcement { associations, limits, qos, safe, wckeys } = self.enforce;
+                let flags = [("limits", limits), ("qos", qos), ("safe", safe), ("wckeys", wckeys)];
+                listed(set_names([("associations", associations)]).chain(set_names(flags)))
+            }
+            "PreemptMode" => self.preemption.shown(None),
             "AccountingStoreFlags" => self.stored(),
             "ClusterName" => self.cluster_name.clone(),
             "DisableRootJobs" => yes_or_no(jobs.disable_root_jobs),
@@ -140,6 +146,7 @@ impl Config {
         if self.tracked_gres.iter().any(|gres| gres.name == crate::GPU) {
             gres.extend(["gres/gpumem".into(), "gres/gpuutil".into()]);
         }
+        gres.extend(self.tracked_licenses.iter().map(|name| format!("license/{name}")));
         listed(std::iter::once("cpu,mem,energy,node,billing,fs/disk,vmem,pages".into()).chain(gres).unique())
     }
 

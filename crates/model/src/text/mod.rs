@@ -5,6 +5,7 @@ pub mod date;
 pub mod duration;
 pub mod gres;
 pub mod hostlist;
+pub mod licenses;
 pub mod memory;
 pub mod pattern;
 #[cfg(test)]

@@ -120,7 +120,14 @@ fn generic_resources_take_every_form() {
 
 #[test]
 fn totals_are_written_in_both_orders() {
-    let tres = Tres { cpus: 1, memory: Mib(2048), nodes: 1, billing: 1, gres: gres::parse("gpu:2,gpu:t4:2").unwrap() };
+    let tres = Tres {
+        cpus: 1,
+        memory: Mib(2048),
+        nodes: 1,
+        billing: 1,
+        gres: gres::parse("gpu:2,gpu:t4:2").unwrap(),
+        licenses: vec![],
+    };
     assert_eq!(tres::write(&tres), "cpu=1,mem=2G,node=1,billing=1,gres/gpu=2,gres/gpu:t4=2");
     assert_eq!(tres::write_sorted(&tres, Units::Exact), "billing=1,cpu=1,gres/gpu:t4=2,gres/gpu=2,mem=2G,node=1");
 }

@@ -24,5 +24,6 @@ fn items(tres: &Tres, units: Units) -> impl Iterator<Item = String> {
         counted("billing", tres.billing),
     ];
     let gres = tres.gres.iter().map(move |gres| counted(&format!("gres/{}", gres.label()), gres.count));
-    fixed.into_iter().chain(gres).flatten()
+    let licenses = tres.licenses.iter().map(move |each| counted(&format!("license/{}", each.name), each.count));
+    fixed.into_iter().chain(gres).chain(licenses).flatten()
 }

@@ -47,6 +47,7 @@ pub fn cancellation(subject: &str, node: &str, cause: Termination) -> String {
     let due_to = match cause {
         Termination::Cancelled | Termination::Orphaned => "",
         Termination::TimeLimit => " DUE TO TIME LIMIT",
+        Termination::Preempted => " DUE TO PREEMPTION",
         Termination::Requeued => " DUE TO JOB REQUEUE",
         Termination::NodeFailure => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
     };

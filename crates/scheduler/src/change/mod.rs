@@ -39,6 +39,7 @@ impl Scheduler {
             }
             Change::UpdateReservation { name, changes } => self.update_reservation(&name, &changes)?,
             Change::DeleteReservation(name) => self.delete_reservation(&name)?,
+            Change::Accounts { version, edits } => self.change_accounts(version, edits)?,
             Change::Reconfigure | Change::Shutdown { .. } => {}
         }
         Ok(changed)

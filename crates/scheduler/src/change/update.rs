@@ -239,6 +239,7 @@ fn apply_to_request(job: &mut Job, change: &JobChange) {
         | JobChange::Begin(_)
         | JobChange::Dependency(_)
         | JobChange::Priority(_)
+        | JobChange::Licenses(_)
         | JobChange::ArrayThrottle(_) => {}
     }
     if resources != *request.resources {

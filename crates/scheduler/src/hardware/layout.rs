@@ -130,6 +130,6 @@ impl Layout {
         };
         let mut gres: Vec<Gres> = self.config.tracked_gres.iter().map(total).filter(|gres| gres.count > 0).collect();
         gres.sort();
-        Tres { cpus, memory, nodes, billing: cpus.into(), gres }
+        Tres { cpus, memory, nodes, billing: cpus.into(), gres, licenses: Vec::new() }
     }
 }

@@ -63,7 +63,7 @@ impl Case<'_> {
             Resource::Time if self.request.time_limit.is_some() => origin(self.request, Setting::Time),
             Resource::Time if self.partition().default_time.is_some() => Origin::PartitionDefault("DefaultTime".into()),
             Resource::Time => Origin::PartitionDefault("MaxTime".into()),
-            Resource::TmpDisk => Origin::CommandLine,
+            _ => Origin::CommandLine,
         }
     }
 

@@ -91,7 +91,7 @@ impl Case<'_> {
             Resource::Gres { name, kind } => tenant
                 .share()
                 .is_some_and(|share| share.gres.iter().any(|g| g.name == *name && (kind.is_none() || g.kind == *kind))),
-            Resource::Node | Resource::TmpDisk | Resource::Time => true,
+            _ => true,
         };
         let tenants = nodes.flat_map(|node| &self.scheduler.nodes[node].tenants);
         tenants.filter(holds).map(|tenant| tenant.job.id).sorted().dedup().collect()

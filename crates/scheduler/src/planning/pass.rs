@@ -106,7 +106,7 @@ impl Scheduler {
         if line.first.is_none() && self.reserved(&spec, &job.request).is_none() {
             self.head_line(&job, &spec);
         }
-        if places == 0 { Outcome::Asleep } else { self.book(rank, &job, &spec, &nodes, places) }
+        if places == 0 { Outcome::Asleep } else { self.promise(rank, &job, &spec, &nodes, places) }
     }
 
     /// The job is the first in its partition that lacks only hardware, until its limit reaches into a reservation.
@@ -117,7 +117,7 @@ impl Scheduler {
         self.timers.extend(next.map(|time| (time + Seconds(1), Timer::Reservations)));
     }
 
-    fn book(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet, places: u32) -> Outcome {
+    fn promise(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet, places: u32) -> Outcome {
         // A job that waits in several partitions is booked in the first alone.
         let tasks = if self.plan.bookings.contains_key(&job.id) { 0 } else { self.throttle_room(job).min(places) };
         let (mut from, length) = (self.now + Seconds(1), spec.time_limit.planned());

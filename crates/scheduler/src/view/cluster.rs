@@ -17,12 +17,14 @@ impl Scheduler {
         let partition = |(config, nodes): (&PartitionConfig, &NodeSet)| PartitionView {
             config: config.clone(),
             tres: self.configured(nodes.ones().map(|node| self.layout.node(node)), nodes.count_ones(..) as u32),
+            preempt_mode: self.config().preemption.shown(config.preempt_mode),
             concealed: self.conceals(config, caller),
         };
         ClusterView {
             name: self.config().cluster_name.clone(),
             nodes: (0..self.nodes.len()).map(|id| self.node_view(id, planned.contains(id))).collect(),
             partitions: self.config().partitions.iter().zip(&self.layout.partition_nodes).map(partition).collect(),
+            licenses: Vec::new(),
             reservations: self.reservations.iter().map(|reserved| self.reservation_view(reserved)).collect(),
         }
     }

@@ -86,6 +86,7 @@ impl Scheduler {
             start: job.started.or(job.ended),
             end: job.ended.or(job.limit_reached_at()),
             planned_nodes: String::new(),
+            preemptable_from: None,
             record: with_record.then(|| job.clone()),
         };
         if job.state == JobState::Pending {

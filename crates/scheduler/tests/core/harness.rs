@@ -75,6 +75,8 @@ pub struct Cluster {
     /// Each run that a node holds, with that node.
     pub runs: BTreeSet<(RunId, String)>,
     pub steps: BTreeMap<StepRef, Arc<Step>>,
+    accounts: Vec<AccountEdit>,
+    consumption: BTreeMap<Consumer, Consumption>,
     pub launches: Vec<RunId>,
     pub signals: Vec<(Timestamp, Signal)>,
     pub mails: Vec<String>,
@@ -95,6 +97,8 @@ impl Cluster {
             reservations: BTreeMap::new(),
             runs: BTreeSet::new(),
             steps: BTreeMap::new(),
+            accounts: Vec::new(),
+            consumption: BTreeMap::new(),
             launches: Vec::new(),
             signals: Vec::new(),
             mails: Vec::new(),
@@ -136,6 +140,8 @@ impl Cluster {
             last_job: latest.keys().copied().max().unwrap_or_default(),
             jobs: latest.into_values().collect(),
             steps: self.steps.values().filter(|step| step.ended.is_none()).map(|step| (**step).clone()).collect(),
+            accounts: self.accounts.clone(),
+            consumption: self.consumption.values().cloned().collect(),
             nodes: self.nodes.values().cloned().collect(),
             reservations: self.reservations.values().cloned().collect(),
         };
@@ -160,6 +166,8 @@ impl Cluster {
             Effect::Write(Write::Reservation(r)) => drop(self.reservations.insert(r.name.clone(), r)),
             Effect::Write(Write::DeleteReservation(name)) => drop(self.reservations.remove(&name)),
             Effect::Write(Write::Step(step)) => drop(self.steps.insert(step.id, step)),
+            Effect::Write(Write::Account(edit)) => self.accounts.push(edit),
+            Effect::Write(Write::Consumption(used)) => drop(self.consumption.insert(used.consumer.clone(), used)),
             Effect::Prolog(_) | Effect::Epilog(_) => {}
             Effect::Launch(job) => {
                 let host = job.allocation.as_ref().unwrap().batch_host().unwrap().to_string();

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::options as of;
-use super::{Key, POWER, PREEMPTION, REMOVED, X11, honoured, not_needed, options, refused, warned};
+use super::{Key, POWER, REMOVED, X11, honoured, not_needed, options, policy, refused, warned};
 use crate::config::value::{self, Parsed, choice, flag, memory_limit, minutes, number, numbers, seconds, within};
 use crate::config::{Config, ControllerHost, EnforcePartLimits, Granule, ReturnToService};
+use crate::text::{duration, licenses};
 use crate::{Gres, JobId, Memory, Seconds};
 
 /// Keys of which every line counts, rather than the last.
@@ -63,7 +64,16 @@ pub static KEYS: &[Key<Draft>] = &[
     honoured!("MailProg", |d, text| d.config.mail_program = text.into()),
     honoured!("MailDomain", |d, text| d.config.mail_domain = Some(text.into())),
     honoured!("GresTypes", |d, text| d.config.gres_types = value::list(text)),
-    honoured!("AccountingStorageTRES", |d, text| d.config.tracked_gres = tracked_gres(text)?),
+    honoured!("AccountingStorageTRES", |d, text| {
+        d.config.tracked_gres = tracked_gres(text)?;
+        d.config.tracked_licenses = tracked(text, "license").map(String::from).collect();
+    }),
+    honoured!("Licenses", |d, text| d.config.licenses = value::explained(licenses::parse(text))?),
+    honoured!("PreemptExemptTime", |d, text| d.config.preemption.exempt_time = exempt_time(text)?),
+    options("AccountingStorageEnforce", policy::ENFORCE),
+    options("PreemptType", policy::PREEMPT_TYPE),
+    options("PreemptMode", policy::PREEMPT_MODE),
+    options("PreemptParameters", policy::PREEMPT),
     honoured!("DefMemPerCPU", |d, text| d.config.jobs.default_memory = memory_limit(text)?.map(Memory::PerCpu)),
     honoured!("DefMemPerNode", |d, text| d.config.jobs.default_memory = memory_limit(text)?.map(Memory::PerNode)),
     honoured!("MaxMemPerCPU", |d, text| d.config.jobs.max_memory = memory_limit(text)?.map(Memory::PerCpu)),
@@ -157,7 +167,7 @@ pub static KEYS: &[Key<Draft>] = &[
          PriorityUsageResetPeriod PrioritySiteFactorParameters FairShareDampeningFactor",
         "it only tunes the PriorityWeight keys",
     ),
-    not_needed("PreemptParameters PreemptExemptTime SchedulerTimeSlice", "it only tunes PreemptMode"),
+    not_needed("SchedulerTimeSlice", "jobs do not take turns"),
     not_needed("SrunPortRange", "srun connects to the nodes, and listens on no port"),
     not_needed("InactiveLimit", "the job of a killed srun or salloc is freed after 30 seconds"),
     not_needed("BcastExclude", "it only tunes send_libs"),
@@ -192,7 +202,6 @@ pub static KEYS: &[Key<Draft>] = &[
     warned("JobCompType AccountingStorageExternalHost", "ended jobs are recorded for sacct only")
         .unless("jobcomp/none"),
     warned("TopologyPlugin", "nodes are chosen without regard to the network").unless("topology/default topology/none"),
-    warned("Licenses", "no job can ask for a licence"),
     warned("BurstBufferType", "no job can ask for a burst buffer").unless("burst_buffer/none"),
     warned("AuthAltTypes", "tokens are neither issued nor accepted"),
     warned("FederationParameters", "a cluster stands alone"),
@@ -205,9 +214,7 @@ pub static KEYS: &[Key<Draft>] = &[
     warned("ReconfigFlags", "it does not change what scontrol reconfigure keeps"),
     warned("MaxJobId", "job ids keep rising").unless("67043328"),
     warned("ResvOverRun", "jobs get no extra time at the end of their reservation").unless("0"),
-    refused("AccountingStorageEnforce", "accounts and their limits would not be enforced").unless("0 none no"),
     refused("PrivateData", "every user would see every job and node").unless("none"),
-    refused("PreemptType PreemptMode", PREEMPTION).unless("off preempt/none"),
     refused("JobSubmitPlugins CliFilterPlugins", "jobs would be accepted without the site's rules"),
     refused("PlugStackConfig", "jobs would run without the SPANK plug-ins"),
     refused("JobContainerType", "jobs would share /tmp and /dev/shm").unless("job_container/none"),
@@ -258,9 +265,16 @@ fn first_port(text: &str) -> Parsed<u16> {
 
 /// The other resources in the list are tracked in any case, or do not exist here.
 fn tracked_gres(text: &str) -> Parsed<Vec<Gres>> {
+    tracked(text, "gres").map(|label| value::explained(format!("{label}:0").parse())).collect()
+}
+
+fn tracked<'a>(text: &'a str, wanted: &str) -> impl Iterator<Item = &'a str> {
     let classed = value::items(text).filter_map(|item| item.split_once('/'));
-    let labels = classed.filter(|(class, _)| value::is_one_of(class, "gres")).map(|(_, label)| label);
-    labels.sorted().dedup().map(|label| value::explained(format!("{label}:0").parse())).collect()
+    classed.filter(|(class, _)| value::is_one_of(class, wanted)).map(|(_, label)| label).sorted().dedup()
+}
+
+fn exempt_time(text: &str) -> Parsed<Seconds> {
+    if text == "-1" { Ok(Seconds(0)) } else { value::explained(duration::parse_seconds(text)) }
 }
 
 /// The resource limits that are in the list, or those that are not.

@@ -6,6 +6,7 @@ pub mod gres;
 pub mod node;
 mod options;
 pub mod partition;
+mod policy;
 
 use super::value::{self, Parsed};
 use super::{Severity, Verdict};
@@ -14,7 +15,7 @@ const REMOVED: &str = "Slurm has dropped it";
 const X11: &str = "X11 is not forwarded";
 const BINDING: &str = "only --cpu-bind and TaskPluginParam say how tasks are bound";
 const POWER: &str = "nodes are not powered up, powered down or rebooted";
-const PREEMPTION: &str = "no job would be preempted";
+const TIME_SLICES: &str = "jobs would not take turns";
 
 /// Keys that share a rule, and the `T` that the rule writes to.
 pub struct Key<T: 'static> {

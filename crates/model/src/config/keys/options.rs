@@ -1,7 +1,7 @@
 //! The options inside the values of `slurm.conf`'s keys.
 
 use super::cluster::Draft;
-use super::{Key, POWER, PREEMPTION, REMOVED, X11, always, honoured, not_needed, others_ignored, refused, warned};
+use super::{Key, POWER, REMOVED, TIME_SLICES, X11, always, honoured, not_needed, others_ignored, refused, warned};
 use crate::config::value::{Parsed, seconds, within};
 use crate::config::{CheckedState, Granule};
 
@@ -69,13 +69,16 @@ pub static SCHEDULER: Table = &[
         TUNING,
     ),
     not_needed(
-        "allow_zero_lic assoc_limit_stop assoc_limit_continue bb_array_stage_cnt bf_allow_magnetic_slot
-         bf_hetjob_immediate bf_hetjob_prio bf_licenses bf_topopt_enable bf_topopt_iterations delay_boot
+        "assoc_limit_continue bb_array_stage_cnt bf_allow_magnetic_slot
+         bf_hetjob_immediate bf_hetjob_prio bf_topopt_enable bf_topopt_iterations delay_boot
          disable_hetjob_steps enable_hetjob_steps max_switch_wait requeue_setup_env_fail
-         salloc_wait_nodes sbatch_wait_nodes step_retry_count step_retry_time whole_hetjob preempt_reorder_count
-         preempt_strict_order preempt_youngest_first",
+         salloc_wait_nodes sbatch_wait_nodes step_retry_count step_retry_time whole_hetjob",
         "it only tunes a feature that sluice lacks",
     ),
+    honoured!("preempt_youngest_first", |d, _| d.config.preemption.youngest_first = true),
+    not_needed("preempt_reorder_count preempt_strict_order", super::policy::FEWEST),
+    warned("assoc_limit_stop bf_licenses", "a job that waits for a limit or a licence holds no other job back"),
+    warned("allow_zero_lic", "a job may name only licences that exist"),
     not_needed("disable_user_top", REMOVED),
     warned("bf_job_part_count_reserve bf_min_age_reserve bf_min_prio_reserve", "plan_depth alone says who reserves"),
     warned("bf_busy_nodes pack_serial_at_end spec_cores_first Ignore_NUMA", "nodes and cores are chosen as usual"),
@@ -85,7 +88,7 @@ pub static SCHEDULER: Table = &[
     warned("disable_job_shrink permit_job_expansion", "running jobs keep their size"),
     refused("extra_constraints", "jobs would run on nodes that do not match their --extra"),
     refused("max_array_tasks", "only MaxArraySize would limit an array"),
-    refused("gang", PREEMPTION),
+    refused("gang", TIME_SLICES),
     others_ignored(),
 ];
 

@@ -1,9 +1,9 @@
 //! The keys of a `PartitionName` line, which `scontrol` can also set.
 
-use super::{BINDING, Key, PREEMPTION, honoured, not_needed, options, refused, warned};
+use super::{BINDING, Key, honoured, not_needed, options, refused, warned};
 use crate::Memory;
 use crate::config::value::{self, Parsed, flag, is_one_of, limit, memory_limit, number, time_limit, within};
-use crate::config::{OverSubscribe, PartitionConfig};
+use crate::config::{OverSubscribe, PartitionConfig, PreemptMode};
 use crate::text::hostlist;
 
 const MAX_PRIORITY: u32 = 65_533;
@@ -44,15 +44,15 @@ pub static KEYS: &[Key<PartitionConfig>] = &[
     honoured!("DenyQos", |p, text| p.deny_qos = value::list(text)),
     honoured!("AllocNodes", |p, text| p.submit_hosts = value::hosts(unless_all(text))?),
     honoured!("Alternate", |p, text| p.alternate = given(text).map(String::from)),
-    not_needed("GraceTime", "it only tunes PreemptMode"),
+    honoured!("QOS", |p, text| p.qos = given(text).filter(|name| *name != "N/A").map(str::to_lowercase)),
+    honoured!("PreemptMode", |p, text| p.preempt_mode = preempt_mode(text)?),
+    honoured!("GraceTime", |p, text| p.grace_time = value::seconds(text)?),
     not_needed(
         "PowerDownOnIdle ResumeTimeout SuspendTime SuspendTimeout",
         "it only tunes SuspendProgram and ResumeProgram",
     ),
     warned("CpuBind", BINDING).unless("none"),
     warned("TRESBillingWeights", "a job's billing is its number of CPUs"),
-    refused("PreemptMode", PREEMPTION).unless("off"),
-    refused("QOS", "the limits of that QOS would not be enforced").unless("N/A"),
     refused("ExclusiveTopo", "jobs would share parts of the network").unless("no"),
     refused("MaxCPUsPerSocket", "jobs would use every CPU of a socket").unless("UNLIMITED INFINITE"),
     refused("SelectTypeParameters", "the cluster's SelectTypeParameters would apply").unless("none"),
@@ -83,6 +83,11 @@ fn given(text: &str) -> Option<&str> {
 
 fn unless_all(text: &str) -> &str {
     if is_one_of(text, "ALL") { "" } else { text }
+}
+
+fn preempt_mode(text: &str) -> Parsed<Option<PreemptMode>> {
+    let mode = value::items(text).find(|word| !is_one_of(word, "GANG CLUSTER"));
+    mode.map(|mode| mode.parse().map_err(|_| "expected one of OFF, CANCEL, REQUEUE, SUSPEND".into())).transpose()
 }
 
 fn oversubscribe(text: &str) -> Parsed<OverSubscribe> {

@@ -8,7 +8,7 @@ use super::{Findings, Line};
 use crate::config::keys::cluster::Draft;
 use crate::config::keys::{cgroup, cluster};
 use crate::config::value::is_one_of;
-use crate::config::{Config, ControllerHost, Granule, Place, Severity, Verdict};
+use crate::config::{Config, ControllerHost, Granule, Place, PreemptMode, Severity, Verdict};
 
 const NODE_PORT: u16 = 6818;
 
@@ -28,6 +28,7 @@ pub fn read(path: &Path, lines: &[&Line], cgroup_lines: &[Line], findings: &mut 
     settler.selection();
     settler.confinement();
     settler.shared_gpus();
+    settler.preemption();
     settler.rivals("DefMemPerCPU", "DefMemPerNode");
     settler.rivals("MaxMemPerCPU", "MaxMemPerNode");
     settler.rivals("PropagateResourceLimits", "PropagateResourceLimitsExcept");
@@ -120,6 +121,20 @@ impl Settler<'_> {
     }
 
     /// Two keys for one setting.
+    fn preemption(&mut self) {
+        let policy = self.draft.config.preemption;
+        match (policy.by, policy.mode) {
+            (None, PreemptMode::Off) => {}
+            (None, _) => self.report("PreemptMode", Verdict::error("it needs a PreemptType")),
+            (Some(_), PreemptMode::Off) => self.report("PreemptType", Verdict::error("it needs a PreemptMode")),
+            _ => {}
+        }
+        if policy.gang {
+            let effect = "jobs that share CPUs run side by side rather than in turns".into();
+            self.report("PreemptMode", Verdict::Unsupported(Severity::Warning, effect));
+        }
+    }
+
     fn rivals(&mut self, one: &str, other: &str) {
         let position = |key| self.lines.iter().rposition(|line| line.value(key).is_some_and(|value| !value.is_empty()));
         if let (Some(first), Some(second)) = (position(one), position(other)) {
