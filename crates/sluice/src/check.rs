@@ -92,14 +92,14 @@ mod tests {
 
     #[test]
     fn each_key_is_placed_and_the_outcome_comes_last() {
-        let text = "clustername=a\nControlMachine=head\nCacheGroups=0\nLicenses=a\nNodeName=n[1-2]\n";
+        let text = "clustername=a\nControlMachine=head\nCacheGroups=0\nMpiParams=a\nNodeName=n[1-2]\n";
         let expected = "\
 Honoured:
   ClusterName ControlMachine NodeName
 Not needed (Slurm has dropped it):
   CacheGroups
 
-warning: slurm.conf:4: Licenses=a: unsupported: no job can ask for a licence
+warning: slurm.conf:4: MpiParams=a: unsupported: no ports are reserved, and Hydra's variables are set
 warning: slurm.key: missing; the daemons need the same random bytes there on every host, readable by root alone
 
 The cluster can start: 2 nodes, 0 partitions, 2 warnings.

@@ -84,6 +84,7 @@ fn what_was_committed_is_loaded_after_a_restart() {
         last_job: JobId(u32::MAX),
         nodes: vec![node],
         reservations: vec![reservation("kept")],
+        ..SavedState::default()
     };
     assert_eq!(store.load(Timestamp(0)).unwrap(), expected);
 }
