@@ -181,6 +181,7 @@ impl Engine {
             }
             Request::Reconfigure(config, reply) => {
                 self.scheduler.reconfigure(config, now);
+                self.scheduler.note_configuration_read();
                 round.broadcasts.push(NodeTask::Reconfigure);
                 round.promise(reply, Ok(Changed::default()));
             }

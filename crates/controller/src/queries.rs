@@ -124,6 +124,16 @@ impl Inquiry<'_> {
                 let _ = self.snapshot.steps_in(&filter).try_for_each(|step| pager.push(step.clone(), step_size(step)));
                 Ok(pager.last_page())
             }
+            Query::Priorities(filter) => {
+                let mut pager = self.pager(|jobs| Answer::Priorities { jobs });
+                let _ = self.snapshot.job_priorities(&filter).try_for_each(|job| pager.push(job, 0));
+                Ok(pager.last_page())
+            }
+            Query::Shares => {
+                let mut pager = self.pager(|associations| Answer::Shares { associations });
+                let _ = self.snapshot.share_views().into_iter().try_for_each(|view| pager.push(view, 0));
+                Ok(pager.last_page())
+            }
             Query::Watch { .. } | Query::Access { .. } => {
                 Err(RefusalCode::NotSupported.because("no question to a snapshot"))
             }

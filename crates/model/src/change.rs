@@ -36,6 +36,13 @@ pub enum Change {
         changes: Vec<ReservationChange>,
     },
     DeleteReservation(String),
+    /// `RawUsage=N`.
+    SetUsage {
+        consumers: Vec<crate::Consumer>,
+        seconds: u64,
+    },
+    /// `FairShareDampeningFactor`, until `slurm.conf` is read again.
+    Dampening(u32),
     Reconfigure,
     Shutdown {
         nodes_too: bool,
@@ -147,6 +154,7 @@ pub enum JobChange {
     Deadline(Timestamp),
     Dependency(Dependency),
     Nice(i32),
+    SiteFactor(i32),
     Priority(u32),
     ArrayThrottle(u32),
     Requeue(bool),

@@ -19,6 +19,10 @@ pub enum Query {
     Cluster,
     /// The settings in force, as `scontrol show config` lists them.
     Settings,
+    /// The factors of waiting jobs. Only the ids, users and partitions of the filter count.
+    Priorities(JobFilter),
+    /// Every association, from the root down.
+    Shares,
     Script(JobId),
     Environment(JobId),
     Ping,
@@ -39,7 +43,7 @@ pub enum Query {
 }
 
 /// Lists of jobs come as any number of answers, one after the other.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Jobs {
         jobs: Vec<JobView>,
@@ -48,6 +52,12 @@ pub enum Answer {
         jobs: Vec<Job>,
     },
     Cluster(ClusterView),
+    Priorities {
+        jobs: Vec<crate::JobPriority>,
+    },
+    Shares {
+        associations: Vec<crate::ShareView>,
+    },
     Settings {
         settings: Vec<KeyValue>,
         started: Timestamp,

@@ -13,6 +13,7 @@ mod jobs;
 mod judge;
 mod placement;
 mod planning;
+mod priority;
 mod queue;
 mod reservations;
 mod restore;
@@ -56,6 +57,8 @@ enum Timer {
     Node(NodeId),
     /// A reservation begins or ends.
     Reservations,
+    /// Fair share and age are worked out again, or usage is reset.
+    Priorities,
     Step(StepRef),
     Lease(Lease),
 }
@@ -69,6 +72,7 @@ pub struct Scheduler {
     available: Arc<NodeSet>,
     reservations: Arc<Vec<Reserved>>,
     accounts: Accounts,
+    priorities: priority::Priorities,
     /// Live jobs, and those that ended within `MinJobAge`.
     jobs: OrdMap<JobId, Entry>,
     last_job: JobId,
@@ -117,10 +121,12 @@ impl Scheduler {
                     Timer::Job(job) => self.job_due(job),
                     Timer::Node(node) => self.node_due(node),
                     Timer::Reservations => self.reservations_due(),
+                    Timer::Priorities => self.recalculate(),
                     Timer::Step(step) => self.step_due(step),
                     Timer::Lease(lease) => self.lease_due(lease),
                 }
             } else if !self.schedule() {
+                self.save_usage();
                 return std::mem::take(&mut self.effects);
             }
         }

@@ -16,8 +16,10 @@ impl Scheduler {
         let nodes = saved.nodes.into_iter().map(|record| Node::new(record, now));
         let mut scheduler = Scheduler::empty(config, nodes, saved.last_job, now);
         scheduler.accounts = Accounts::restore(saved.accounts);
+        scheduler.restore_usage(saved.consumption, &saved.jobs);
         scheduler.set_reservations(saved.reservations);
         scheduler.adopt(saved.jobs.into_iter().map(Arc::new), saved.steps.into_iter().map(Arc::new));
+        scheduler.note_configuration_read();
         let unfinished = scheduler.live_jobs_where(|job| job.configuring);
         scheduler.effects.extend(unfinished.into_iter().map(Effect::Prolog));
         scheduler
@@ -25,11 +27,14 @@ impl Scheduler {
 
     /// Jobs and the health of nodes stay; whatever `scontrol` changed in the configuration is replaced.
     pub fn reconfigure(&mut self, config: Arc<Config>, now: Timestamp) {
+        self.now = now;
+        self.close_period();
         let nodes =
             self.nodes.iter().map(|node| Node { tenants: Vec::new(), timeline: Arc::default(), ..(**node).clone() });
         let empty = Scheduler::empty(config, nodes, self.last_job, now);
         let old = std::mem::replace(self, empty);
         (self.effects, self.vacated, self.accounts) = (old.effects, old.vacated, old.accounts);
+        self.priorities = old.priorities;
         self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
         self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
         self.adopt(old.jobs.values().map(|entry| entry.job.clone()), old.steps.values().cloned());
@@ -37,6 +42,7 @@ impl Scheduler {
 
     /// Brings all that is derived from the book of accounts into line with it.
     pub(crate) fn follow_accounts(&mut self) {
+        self.follow_policy();
         self.queue.disturb();
     }
 
@@ -56,6 +62,7 @@ impl Scheduler {
             available: Arc::new(available),
             reservations: Arc::default(),
             accounts: Accounts::default(),
+            priorities: Default::default(),
             jobs: Default::default(),
             last_job: last_job.max(JobId(layout.config.jobs.first_job_id.0.saturating_sub(1))),
             indexes: Default::default(),
@@ -88,6 +95,7 @@ impl Scheduler {
                 self.lose_node(job.id, gone);
             }
         }
+        self.follow_policy();
         self.grant_all_leases();
         self.plan = Arc::new(self.bare_plan());
         self.queue.disturb();

@@ -188,6 +188,9 @@ pub enum Consumer {
 pub struct Consumption {
     pub consumer: Consumer,
     pub as_of: Timestamp,
+    /// Billing with its fraction, times milliseconds: what fair share goes by.
+    #[serde(default)]
+    pub raw: u64,
     /// Each resource times the milliseconds for which it was held. `Resource::Time` is the time itself.
     pub amounts: Vec<(Resource, u64)>,
 }

@@ -31,6 +31,7 @@ pub struct Config {
     pub selection: Selection,
     pub jobs: JobPolicy,
     pub scheduling: Scheduling,
+    pub priority: super::PriorityPolicy,
     pub health: NodeHealth,
     pub launch: LaunchPolicy,
     pub cgroup: CgroupConfig,
@@ -227,6 +228,7 @@ impl Default for Config {
                 max_steps: 40_000,
             },
             scheduling: Scheduling { backfill: true, plan_depth: 32, priority_by_arrival: false },
+            priority: Default::default(),
             health: NodeHealth {
                 timeout: Seconds(300),
                 return_to_service: ReturnToService::Never,

@@ -26,6 +26,8 @@ pub struct PartitionConfig {
     /// Jobs of a higher tier go first, whatever their priority.
     pub priority_tier: u32,
     pub priority_job_factor: u32,
+    /// `TRESBillingWeights` as written, for `resource_weights` to read.
+    pub billing_weights: String,
     pub oversubscribe: OverSubscribe,
     pub exclusive_user: bool,
     pub least_loaded: bool,
@@ -90,6 +92,7 @@ impl Default for PartitionConfig {
             default_cpus_per_gpu: None,
             priority_tier: 1,
             priority_job_factor: 1,
+            billing_weights: String::new(),
             oversubscribe: OverSubscribe::No,
             exclusive_user: false,
             least_loaded: false,

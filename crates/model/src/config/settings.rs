@@ -76,6 +76,8 @@ impl Config {
             "PreemptMode" => self.preemption.shown(None),
             "AccountingStoreFlags" => self.stored(),
             "ClusterName" => self.cluster_name.clone(),
+            "FairShareDampeningFactor" => self.priority.dampening.to_string(),
+            "PriorityFlags" => self.priority.shown_flags(),
             "DisableRootJobs" => yes_or_no(jobs.disable_root_jobs),
             "EnforcePartLimits" => match jobs.enforce_partition_limits {
                 EnforcePartLimits::No => "NO".into(),

@@ -40,6 +40,8 @@ impl Scheduler {
             Change::UpdateReservation { name, changes } => self.update_reservation(&name, &changes)?,
             Change::DeleteReservation(name) => self.delete_reservation(&name)?,
             Change::Accounts { version, edits } => self.change_accounts(version, edits)?,
+            Change::SetUsage { consumers, seconds } => self.set_usage(&consumers, seconds)?,
+            Change::Dampening(factor) => self.set_dampening(factor),
             Change::Reconfigure | Change::Shutdown { .. } => {}
         }
         Ok(changed)

@@ -15,6 +15,7 @@ fn check_still_open(change: &JobChange) -> Result<(), Refusal> {
     match change {
         Name(_) | Comment(_) | AdminComment(_) | Extra(_) | Mail { .. } | MailUser(_) | Requeue(_) => Ok(()),
         TimeLimit(_) | TimeLimitBy(_) | EndTime(_) | Deadline(_) | Nice(_) | Priority(_) | ArrayThrottle(_) => Ok(()),
+        SiteFactor(_) => Ok(()),
         Nodes(_) | RequiredNodes { .. } => Err(RefusalCode::NotSupported.because("a running job cannot be resized")),
         _ => Err(RefusalCode::JobNotPending.into()),
     }
@@ -24,6 +25,7 @@ fn check_still_open(change: &JobChange) -> Result<(), Refusal> {
 fn privilege(job: &Job, change: &JobChange) -> Option<&'static str> {
     match change {
         JobChange::AdminComment(_) => Some("set that comment"),
+        JobChange::SiteFactor(_) => Some("set a site factor"),
         JobChange::Nice(nice) if *nice < job.request.nice.min(0) => Some("set a nice value below zero"),
         JobChange::Priority(priority) if job.hold.is_none() && *priority > job.priority() => Some("raise a priority"),
         JobChange::Contiguous(_) | JobChange::Sharing(_) | JobChange::TasksPerNode(_) => Some("change a job's layout"),
@@ -198,6 +200,7 @@ fn apply_to_request(job: &mut Job, change: &JobChange) {
         JobChange::TimeMin(least) => request.time_min = Some(*least).filter(|&least| least != TimeLimit::Minutes(0)),
         JobChange::Deadline(time) => request.deadline = Some(*time),
         JobChange::Nice(nice) => request.nice = *nice,
+        JobChange::SiteFactor(points) => request.site_factor = *points,
         JobChange::Requeue(requeue) => request.requeue = Some(*requeue),
         JobChange::Mail { events } => request.mail = events.clone(),
         JobChange::MailUser(user) => request.mail_user = unless_empty(user),

@@ -37,7 +37,7 @@ impl Demand {
             tasks: size.tasks,
             cpus_per_task: self.cpus_per_task.max(self.cpus_for_gpus_of_task()),
             min_cpus_per_node: self.cpus_on_each_node(&size),
-            tres: layout.tres(cpus, memory, size.nodes, gres),
+            tres: layout.billed(layout.tres(cpus, memory, size.nodes, gres), self.partition),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The configuration, indexed for placement.
 
 use fixedbitset::FixedBitSet;
-use sluice_model::config::{Config, Granule};
+use sluice_model::config::{Config, Granule, resource_weights};
 use sluice_model::{Gres, Mib, NodeConfig, NodeShare, PartitionConfig, Tres};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,6 +31,8 @@ pub(crate) struct Layout {
     pub config: Arc<Config>,
     pub shapes: Vec<Shape>,
     pub partition_nodes: Vec<NodeSet>,
+    /// For each partition.
+    pub billing_weights: Vec<Vec<(sluice_model::Resource, f64)>>,
     features: BTreeMap<String, NodeSet>,
     node_ids: BTreeMap<String, NodeId>,
 }
@@ -38,8 +40,16 @@ pub(crate) struct Layout {
 impl Layout {
     pub fn new(config: Arc<Config>) -> Self {
         let node_ids = config.nodes.iter().enumerate().map(|(id, node)| (node.name.clone(), id)).collect();
-        let mut layout =
-            Layout { config, shapes: Vec::new(), partition_nodes: Vec::new(), features: BTreeMap::new(), node_ids };
+        let weights = |partition: &PartitionConfig| resource_weights(&partition.billing_weights).unwrap_or_default();
+        let billing_weights = config.partitions.iter().map(weights).collect();
+        let mut layout = Layout {
+            config,
+            billing_weights,
+            shapes: Vec::new(),
+            partition_nodes: Vec::new(),
+            features: BTreeMap::new(),
+            node_ids,
+        };
         let config = layout.config.clone();
         layout.partition_nodes = config.partitions.iter().map(|partition| layout.set_of(&partition.nodes)).collect();
         for (id, node) in config.nodes.iter().enumerate() {

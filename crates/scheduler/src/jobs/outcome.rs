@@ -65,6 +65,9 @@ impl Scheduler {
         if let Some(allocation) = job.allocation.as_mut().map(Arc::make_mut) {
             allocation.nodes.retain(|share| share.node != node);
             allocation.tres = self.layout.tres_of(&allocation.nodes);
+            if let Some(partition) = self.layout.partition_id(&allocation.partition) {
+                allocation.tres.billing = self.layout.billing(&allocation.tres, partition) as u64;
+            }
         }
         self.save(job);
     }

@@ -101,6 +101,7 @@ impl Scheduler {
         self.indexes.update(old_job, new.as_deref());
         let throttle_moved = self.arrays.update(old_job, new.as_deref());
         self.move_holdings(old_job, new.as_ref());
+        self.meter_job(id, new.as_deref());
         let classes = self.reseat(old.as_ref(), new.as_deref());
         let wake = new.as_ref().and_then(|job| self.wake_time(job));
         old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));

@@ -26,7 +26,7 @@ pub(crate) fn allocate(
         }
     });
     let shares = shares.collect_vec();
-    let tres = layout.tres_of(&shares);
+    let tres = layout.billed(layout.tres_of(&shares), demand.partition);
     Allocation { partition: layout.partition(demand.partition).name.clone(), nodes: shares, tres }
 }
 

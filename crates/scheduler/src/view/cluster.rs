@@ -14,16 +14,26 @@ impl Scheduler {
     pub fn cluster_view(&self, caller: &Identity) -> ClusterView {
         let mut planned = self.layout.no_nodes();
         planned.extend(self.plan.bookings.values().flat_map(|booking| booking.nodes.iter().copied()));
-        let partition = |(config, nodes): (&PartitionConfig, &NodeSet)| PartitionView {
+        let partition = |(id, (config, nodes)): (usize, (&PartitionConfig, &NodeSet))| PartitionView {
             config: config.clone(),
-            tres: self.configured(nodes.ones().map(|node| self.layout.node(node)), nodes.count_ones(..) as u32),
+            tres: self.layout.billed(
+                self.configured(nodes.ones().map(|node| self.layout.node(node)), nodes.count_ones(..) as u32),
+                id,
+            ),
             preempt_mode: self.config().preemption.shown(config.preempt_mode),
             concealed: self.conceals(config, caller),
         };
         ClusterView {
             name: self.config().cluster_name.clone(),
             nodes: (0..self.nodes.len()).map(|id| self.node_view(id, planned.contains(id))).collect(),
-            partitions: self.config().partitions.iter().zip(&self.layout.partition_nodes).map(partition).collect(),
+            partitions: self
+                .config()
+                .partitions
+                .iter()
+                .zip(&self.layout.partition_nodes)
+                .enumerate()
+                .map(partition)
+                .collect(),
             licenses: Vec::new(),
             reservations: self.reservations.iter().map(|reserved| self.reservation_view(reserved)).collect(),
         }
@@ -33,7 +43,7 @@ impl Scheduler {
         !self.is_administrator(caller) && (partition.hidden || !self.is_in_groups(caller, partition))
     }
 
-    fn configured<'a>(&self, nodes: impl Iterator<Item = &'a NodeConfig>, count: u32) -> Tres {
+    pub(crate) fn configured<'a>(&self, nodes: impl Iterator<Item = &'a NodeConfig>, count: u32) -> Tres {
         let nodes = nodes.collect_vec();
         let cpus = nodes.iter().map(|node| node.cpus.saturating_sub(node.reserved_cpus.len() as u32)).sum();
         let gres = nodes.iter().flat_map(|node| &node.gres).map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
@@ -80,7 +90,7 @@ impl Scheduler {
             partitions: partitions.filter(|(_, nodes)| nodes.contains(id)).map(|(p, _)| p.name.clone()).collect(),
             reservation: active.first().map(|reservation| reservation.name.clone()),
             owner: if let Tenancy::Owned(owner) = node.timeline.present().tenancy { Some(owner) } else { None },
-            configured: self.configured([config].into_iter(), 0),
+            configured: self.layout.billed_at_most(self.configured([config].into_iter(), 0), id),
             allocated: Tres { billing: 0, ..self.layout.tres(cpus, load.memory, 0, gres) },
             allocated_memory: load.memory,
             last_busy: node.last_busy,

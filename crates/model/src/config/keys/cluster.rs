@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::options as of;
-use super::{Key, POWER, REMOVED, X11, honoured, not_needed, options, policy, refused, warned};
+use super::{Key, POWER, REMOVED, X11, honoured, not_needed, options, policy, priority, refused, warned};
 use crate::config::value::{self, Parsed, choice, flag, memory_limit, minutes, number, numbers, seconds, within};
 use crate::config::{Config, ControllerHost, EnforcePartLimits, Granule, ReturnToService};
 use crate::text::{duration, licenses};
-use crate::{Gres, JobId, Memory, Seconds};
+use crate::{Gres, JobId, Memory, PriorityFactor, Seconds};
 
 /// Keys of which every line counts, rather than the last.
 pub const REPEATABLE: &str = "SlurmctldHost Prolog Epilog PrologSlurmctld EpilogSlurmctld";
@@ -45,7 +45,6 @@ const TRANSPORT: &str = "sluice has its own protocol, secured by slurm.key";
 const ACCOUNTING: &str = "the controller keeps job history itself";
 const FOREGROUND: &str = "the daemons run in the foreground and log to standard error";
 const MEASURED: &str = "jobs are measured through their cgroups";
-const PRIORITY: &str = "within a partition tier, jobs go in order of submission";
 const NO_GATHERING: &str = "energy, network, file system and profile data are not collected";
 
 pub static KEYS: &[Key<Draft>] = &[
@@ -127,6 +126,20 @@ pub static KEYS: &[Key<Draft>] = &[
     options("SchedulerType", of::SCHEDULER_TYPE),
     options("SchedulerParameters", of::SCHEDULER),
     options("PriorityType", of::PRIORITY_TYPE),
+    options("PriorityFlags", priority::FLAGS),
+    honoured!("PriorityWeightAge", |d, text| priority::weigh(d, PriorityFactor::Age, text)?),
+    honoured!("PriorityWeightAssoc", |d, text| priority::weigh(d, PriorityFactor::Association, text)?),
+    honoured!("PriorityWeightFairshare", |d, text| priority::weigh(d, PriorityFactor::FairShare, text)?),
+    honoured!("PriorityWeightJobSize", |d, text| priority::weigh(d, PriorityFactor::JobSize, text)?),
+    honoured!("PriorityWeightPartition", |d, text| priority::weigh(d, PriorityFactor::Partition, text)?),
+    honoured!("PriorityWeightQOS", |d, text| priority::weigh(d, PriorityFactor::Qos, text)?),
+    honoured!("PriorityWeightTRES", |d, text| priority::weigh_resources(d, text)?),
+    honoured!("PriorityFavorSmall", |d, text| d.config.priority.favor_small = flag(text)?),
+    honoured!("PriorityMaxAge", |d, text| d.config.priority.max_age = priority::length(text)?),
+    honoured!("PriorityCalcPeriod", |d, text| d.config.priority.calc_period = priority::period(text)?),
+    honoured!("PriorityDecayHalfLife", |d, text| d.config.priority.half_life = priority::length(text)?),
+    honoured!("PriorityUsageResetPeriod", |d, text| d.config.priority.reset = choice(text, priority::RESETS)?),
+    honoured!("FairShareDampeningFactor", |d, text| d.config.priority.dampening = within(text, 1, u16::MAX.into())?),
     options("DependencyParameters", of::DEPENDENCY),
     options("TaskPlugin", of::TASK_PLUGIN),
     options("TaskPluginParam", of::TASK),
@@ -162,11 +175,7 @@ pub static KEYS: &[Key<Draft>] = &[
          SchedulerAuth SchedulerPort SchedulerRootFilter SlurmctldPlugstack SlurmdPlugstack",
         REMOVED,
     ),
-    not_needed(
-        "PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityParameters
-         PriorityUsageResetPeriod PrioritySiteFactorParameters FairShareDampeningFactor",
-        "it only tunes the PriorityWeight keys",
-    ),
+    not_needed("PriorityParameters PrioritySiteFactorParameters", "sluice has no plug-ins"),
     not_needed("SchedulerTimeSlice", "jobs do not take turns"),
     not_needed("SrunPortRange", "srun connects to the nodes, and listens on no port"),
     not_needed("InactiveLimit", "the job of a killed srun or salloc is freed after 30 seconds"),
@@ -182,12 +191,7 @@ pub static KEYS: &[Key<Draft>] = &[
          SuspendExcStates",
         "it only tunes SuspendProgram and ResumeProgram",
     ),
-    warned(
-        "PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize PriorityWeightPartition
-         PriorityWeightQOS PriorityWeightTRES PrioritySiteFactorPlugin",
-        PRIORITY,
-    )
-    .unless("0 site_factor/none"),
+    warned("PrioritySiteFactorPlugin", "a job's site factor stays as it was set").unless("site_factor/none"),
     warned("MpiParams", "no ports are reserved, and Hydra's variables are set"),
     warned("X11Parameters", X11),
     warned("SuspendProgram ResumeProgram ResumeFailProgram RebootProgram", POWER),

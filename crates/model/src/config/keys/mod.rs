@@ -7,6 +7,7 @@ pub mod node;
 mod options;
 pub mod partition;
 mod policy;
+mod priority;
 
 use super::value::{self, Parsed};
 use super::{Severity, Verdict};

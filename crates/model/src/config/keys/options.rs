@@ -49,7 +49,6 @@ pub static SCHEDULER_TYPE: Table = &[
 
 pub static PRIORITY_TYPE: Table = &[
     honoured!("priority/basic basic", |d, _| d.config.scheduling.priority_by_arrival = true),
-    // Without weights, which are judged on their own lines, it ranks all jobs alike.
     always("priority/multifactor multifactor"),
 ];
 

@@ -3,7 +3,7 @@
 use super::{BINDING, Key, honoured, not_needed, options, refused, warned};
 use crate::Memory;
 use crate::config::value::{self, Parsed, flag, is_one_of, limit, memory_limit, number, time_limit, within};
-use crate::config::{OverSubscribe, PartitionConfig, PreemptMode};
+use crate::config::{OverSubscribe, PartitionConfig, PreemptMode, resource_weights};
 use crate::text::hostlist;
 
 const MAX_PRIORITY: u32 = 65_533;
@@ -34,6 +34,7 @@ pub static KEYS: &[Key<PartitionConfig>] = &[
     honoured!("PriorityTier", |p, text| p.priority_tier = within(text, 0, MAX_PRIORITY)?),
     honoured!("PriorityJobFactor", |p, text| p.priority_job_factor = within(text, 0, MAX_PRIORITY)?),
     honoured!("Priority", |p, text| [p.priority_tier, p.priority_job_factor] = [within(text, 0, MAX_PRIORITY)?; 2]),
+    honoured!("TRESBillingWeights", |p, text| p.billing_weights = resource_weights(text).map(|_| text.into())?),
     honoured!("OverSubscribe Shared", |p, text| p.oversubscribe = oversubscribe(text)?),
     honoured!("ExclusiveUser", |p, text| p.exclusive_user = flag(text)?),
     honoured!("LLN", |p, text| p.least_loaded = flag(text)?),
@@ -52,7 +53,6 @@ pub static KEYS: &[Key<PartitionConfig>] = &[
         "it only tunes SuspendProgram and ResumeProgram",
     ),
     warned("CpuBind", BINDING).unless("none"),
-    warned("TRESBillingWeights", "a job's billing is its number of CPUs"),
     refused("ExclusiveTopo", "jobs would share parts of the network").unless("no"),
     refused("MaxCPUsPerSocket", "jobs would use every CPU of a socket").unless("UNLIMITED INFINITE"),
     refused("SelectTypeParameters", "the cluster's SelectTypeParameters would apply").unless("none"),

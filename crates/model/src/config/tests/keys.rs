@@ -27,11 +27,11 @@ fn what_would_change_limits_or_isolation_is_refused() {
 #[test]
 fn what_leaves_the_result_right_is_a_warning() {
     let expected = [
-        "slurm.conf:2: PriorityWeightAge=10: unsupported: within a partition tier, jobs go in order of submission",
+        "slurm.conf:2: ScronParameters=enable: unsupported: there is no scrontab",
         "slurm.conf:3: SchedulerParameters=bf_typo=1: Slurm 24.11 has no such option, so it has no effect",
     ];
     assert_eq!(
-        warnings("PriorityType=priority/multifactor\nPriorityWeightAge=10\nSchedulerParameters=defer,bf_typo=1"),
+        warnings("PriorityType=priority/multifactor\nScronParameters=enable\nSchedulerParameters=defer,bf_typo=1"),
         expected
     );
 }

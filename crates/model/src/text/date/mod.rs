@@ -1,5 +1,6 @@
 //! Points in time, as users type them and as commands print them.
 
+mod period;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 
 use crate::Timestamp;
+pub use period::Period;
 pub use read::{DateError, Lean};
 
 const STANDARD: &str = "%Y-%m-%dT%H:%M:%S";
