@@ -10,6 +10,7 @@ mod nodes;
 pub mod options;
 mod request;
 mod sacct;
+mod sacctmgr;
 mod salloc;
 mod sbatch;
 mod sbcast;
@@ -31,7 +32,7 @@ use failure::Failure;
 
 /// The names that the binary answers to.
 pub const COMMANDS: &[&str] =
-    &["sacct", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "squeue", "srun", "sstat"];
+    &["sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "squeue", "srun", "sstat"];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 
@@ -39,6 +40,7 @@ type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 const ENTRIES: &[(&str, Command)] = &[
     // sacct
     ("sacct", sacct::run),
+    ("sacctmgr", sacctmgr::run),
     ("sbcast", sbcast::run),
     ("sstat", sstat::run),
     // sbatch

@@ -10,7 +10,7 @@ mod partitions;
 mod prompt;
 mod reservations;
 mod show;
-mod word;
+pub(crate) mod word;
 
 use bstr::ByteSlice;
 use sluice_model::{Change, Changed, RefusalCode, Timestamp, Uid};

@@ -1,0 +1,77 @@
+//! `sacctmgr`: shows and changes accounts, users, associations and QOS.
+//!
+//! A change is worked out on a copy of the controller's book, and the differences are sent. The controller judges
+//! whether the caller may make them, and whether the book stays sound.
+
+mod add;
+mod command;
+mod commit;
+mod draft;
+mod limits;
+mod modify;
+mod options;
+mod qos;
+mod selection;
+mod site;
+mod terms;
+mod tree;
+mod words;
+
+use bstr::ByteSlice;
+use sluice_rpc::Client;
+use std::ffi::OsString;
+
+use crate::sacct::table::Layout;
+use crate::{console::Console, failure::Failure};
+use options::{Key, TABLE};
+
+type Outcome = Result<(), Failure>;
+
+/// What lasts from one command to the next.
+struct Session<'a> {
+    console: &'a mut Console,
+    client: Client,
+    immediate: bool,
+    read_only: bool,
+    with_associations: bool,
+    heading: bool,
+    layout: Layout,
+}
+
+pub fn run(console: &mut Console, args: Vec<OsString>) -> Outcome {
+    let parsed = TABLE.read(console, args)?;
+    let mut session = Session {
+        console,
+        client: Client::new(),
+        immediate: false,
+        read_only: false,
+        with_associations: false,
+        heading: true,
+        layout: Layout::Columns,
+    };
+    parsed.options.iter().for_each(|option| session.set(option.key));
+    let text =
+        |word| <[u8]>::to_str(word).map_err(|_| Failure::error(format_args!("{:?} is not UTF-8 text", word.as_bstr())));
+    let words: Vec<&str> = parsed.operands.iter().map(|word| text(word)).collect::<Result<_, _>>()?;
+    command::execute(&mut session, &words)
+}
+
+impl Session<'_> {
+    fn set(&mut self, key: Key) {
+        let delimited = |at_line_end| Layout::Delimited { delimiter: "|".into(), at_line_end };
+        match key {
+            Key::Associations => self.with_associations = true,
+            Key::Immediate => self.immediate = true,
+            Key::NoHeader => self.heading = false,
+            Key::Parsable => self.layout = delimited(true),
+            Key::Parsable2 => self.layout = delimited(false),
+            Key::Quiet => self.console.set_quiet(true),
+            Key::ReadOnly => self.read_only = true,
+            Key::Verbose => self.console.set_quiet(false),
+        }
+    }
+}
+
+fn unsupported(name: impl std::fmt::Display, why: &str) -> Failure {
+    Failure::error(format_args!("{name} is not supported: {why}"))
+}
