@@ -1,5 +1,8 @@
 //! `-M` and `--clusters`. There is only ever the one cluster.
 
+use sluice_model::RefusalCode;
+use sluice_rpc::ClientError;
+
 use crate::{console::Console, failure::Failure};
 
 /// Passes if `names` includes `own` or `all`, and complains of every other name.
@@ -23,4 +26,9 @@ pub fn check(console: &mut Console, names: &str, own: &str) -> Result<(), Failur
 pub fn require(console: &mut Console, names: &str, own: &str) -> Result<(), Failure> {
     let last = crate::failure::Message::Fatal("Could not get cluster information".to_owned());
     check(console, names, own).map_err(|failure| failure.then(last))
+}
+
+/// For a part of the cluster's view that `PrivateData` may have kept from the caller.
+pub fn unless_private(private: bool) -> Result<(), ClientError> {
+    if private { Err(RefusalCode::AccessDenied.because("this site's PrivateData hides it").into()) } else { Ok(()) }
 }

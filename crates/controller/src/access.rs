@@ -32,7 +32,7 @@ impl Gate {
         job: JobId,
         step: Option<StepId>,
     ) -> Result<Access, Refusal> {
-        let job = snapshot.job(job).ok_or(RefusalCode::InvalidJobId)?;
+        let job = snapshot.job(job).filter(|job| snapshot.may_see_job(caller, job)).ok_or(RefusalCode::InvalidJobId)?;
         // For sstat. Root could become the owner anyway.
         if job.owner.uid != caller.uid && (caller.uid != Uid::ROOT || step.is_some()) {
             return Err(RefusalCode::AccessDenied.because(format!("it is {}'s job", job.owner.user)));

@@ -121,7 +121,13 @@ impl Inquiry<'_> {
             Query::History(filter) => self.history(&filter),
             Query::Steps(filter) => {
                 let mut pager = self.pager(|steps| Answer::Steps { steps });
-                let _ = self.snapshot.steps_in(&filter).try_for_each(|step| pager.push(step.clone(), step_size(step)));
+                let is_visible =
+                    |step: &&Arc<Step>| self.snapshot.job(step.id.run.job).is_some_and(|job| self.sees(job));
+                let _ = self
+                    .snapshot
+                    .steps_in(&filter)
+                    .filter(is_visible)
+                    .try_for_each(|step| pager.push(step.clone(), step_size(step)));
                 Ok(pager.last_page())
             }
             Query::Priorities(filter) => {
@@ -155,6 +161,10 @@ impl Inquiry<'_> {
         }
     }
 
+    fn sees(&self, job: &Job) -> bool {
+        self.snapshot.may_see_job(&self.caller, job)
+    }
+
     fn pager<T>(&self, wrap: fn(Vec<T>) -> Answer) -> Pager<'_, T> {
         Pager { answers: self.answers, wrap, page: Vec::new(), bytes: 0 }
     }
@@ -166,6 +176,9 @@ impl Inquiry<'_> {
         let reader = self.shared.readers.open().map_err(unreadable)?;
         let mut failure = None;
         let each = |job: Job| {
+            if !self.sees(&job) {
+                return ControlFlow::Continue(());
+            }
             if filter.with_steps && job.started.is_some() {
                 let Ok(found) = reader.steps(job.run()).map_err(|error| failure = Some(error)) else {
                     return ControlFlow::Break(());
@@ -190,6 +203,9 @@ impl Inquiry<'_> {
             Some(job) => job.clone(),
             None => Arc::new(reader.job(id).map_err(unreadable)?.ok_or(RefusalCode::InvalidJobId)?),
         };
+        if !self.sees(&job) {
+            return Err(RefusalCode::InvalidJobId.into());
+        }
         if !self.snapshot.may_manage(&self.caller, &job) {
             return Err(RefusalCode::InvalidUser.because(format!("it is {}'s job", job.owner.user)));
         }

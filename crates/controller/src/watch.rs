@@ -39,7 +39,8 @@ impl Watch {
 
     fn standing(&self) -> Result<Standing, Refusal> {
         let snapshot = self.shared.snapshot.load();
-        let job = snapshot.job(self.lease.job).ok_or(RefusalCode::InvalidJobId)?;
+        let job = snapshot.job(self.lease.job).filter(|job| snapshot.may_see_job(&self.caller, job));
+        let job = job.ok_or(RefusalCode::InvalidJobId)?;
         Ok((job.clone(), self.lease.step.and_then(|step| snapshot.step(job.id, step).cloned())))
     }
 

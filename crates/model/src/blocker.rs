@@ -189,6 +189,7 @@ impl fmt::Display for Origin {
             Origin::Update(_) => write!(f, "set with scontrol update"),
             Origin::PartitionDefault(key) => write!(f, "by the partition's {key}"),
             Origin::ClusterDefault(key) => write!(f, "by the cluster's {key}"),
+            Origin::SiteRule => write!(f, "by the site's submission rules"),
             Origin::Membership => write!(f, "as the default of your account"),
             Origin::Limit(limit) => write!(f, "inherited from {limit}"),
             Origin::BuiltIn => write!(f, "by default"),

@@ -85,6 +85,8 @@ pub struct Changed {
     pub name: Option<String>,
     /// The step that was created.
     pub step: Option<StepRef>,
+    /// What the site's rules tell the user.
+    pub messages: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ pub enum Write {
     /// Adds or replaces the record of this job and attempt.
     Job(Arc<Job>),
     Node(NodeRecord),
-    Reservation(Reservation),
+    Reservation(Box<Reservation>),
     DeleteReservation(String),
     Step(Arc<Step>),
     Account(AccountEdit),

@@ -118,6 +118,15 @@ pub enum RefusalCode {
     ReservationStarted,
     #[strum(to_string = "Reservations can't have users and groups specified, only one or the other")]
     ReservationUsersAndGroups,
+    #[strum(to_string = "Reservation given is not skipable, try deleting instead")]
+    ReservationNoSkip,
+    #[strum(to_string = "Core-based reservation can not be updated")]
+    ReservationOfCores,
+    #[strum(to_string = "Invalid Trackable RESource (TRES) specification")]
+    InvalidReservedTres,
+    /// `JobSubmitPlugins` said no.
+    #[strum(to_string = "Unspecified error")]
+    SiteRule,
     #[strum(to_string = "Invalid configuration")]
     InvalidConfiguration,
     #[strum(to_string = "Unable to save the change; nothing was changed")]
@@ -139,21 +148,33 @@ pub enum RefusalCode {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{code}")]
 pub struct Refusal {
     pub code: RefusalCode,
     /// The value, the limit and the valid choices, in sluice's own words. It may be empty.
     pub detail: String,
+    /// Shown in place of the code's words: a site's rules may give any of Slurm's errors.
+    pub wording: Option<String>,
+    /// Lines to print ahead of the error.
+    pub messages: Vec<String>,
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.wording {
+            Some(wording) => wording.fmt(f),
+            None => self.code.fmt(f),
+        }
+    }
 }
 
 impl RefusalCode {
     pub fn because(self, detail: impl ToString) -> Refusal {
-        Refusal { code: self, detail: detail.to_string() }
+        Refusal { detail: detail.to_string(), ..self.into() }
     }
 }
 
 impl From<RefusalCode> for Refusal {
     fn from(code: RefusalCode) -> Self {
-        Refusal { code, detail: String::new() }
+        Refusal { code, detail: String::new(), wording: None, messages: Vec::new() }
     }
 }

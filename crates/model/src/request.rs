@@ -43,6 +43,8 @@ pub struct Submitted {
     pub cluster: String,
     /// The answer to `test_only`.
     pub trial: Option<Trial>,
+    /// What the site's rules tell the user.
+    pub messages: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -199,6 +201,8 @@ pub enum Origin {
     Membership,
     /// A time limit that is the most which this limit allows: `MaxWall of account physics`.
     Limit(String),
+    /// One of `JobSubmitPlugins`.
+    SiteRule,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
-//! Nodes set aside for some users for a time.
+//! Nodes, parts of nodes and licences set aside for some users for a time.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{TimeLimit, Timestamp};
+use crate::{Gres, Seconds, TimeLimit, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +23,24 @@ pub struct Reservation {
     pub comment: Option<String>,
     /// Sorted.
     pub flags: Vec<ReservationFlag>,
+    /// One for each node, or none if it has them whole.
+    pub parts: Vec<ReservedPart>,
+    /// As typed.
+    pub licenses: Option<String>,
+    /// With `TIME_FLOAT`: how far ahead its start stays.
+    pub lead: Seconds,
+    /// With `PURGE_COMP`: how long it may go without jobs.
+    pub purge_after: Seconds,
+    pub max_start_delay: Option<Seconds>,
+}
+
+/// What a reservation has of one node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReservedPart {
+    pub node: String,
+    pub cores: Vec<u32>,
+    pub gres: Vec<Gres>,
 }
 
 /// In the order in which they are shown.
@@ -32,14 +50,26 @@ pub struct Reservation {
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 pub enum ReservationFlag {
     Maint,
+    Flex,
     Overlap,
     IgnoreJobs,
+    Hourly,
+    Daily,
+    Weekday,
+    Weekend,
+    Weekly,
     SpecNodes,
     AllNodes,
-    /// It keeps a node that goes down, as every reservation does here.
+    AnyNodes,
     Static,
     PartNodes,
+    TimeFloat,
+    Replace,
+    ReplaceDown,
+    PurgeComp,
     NoHoldJobsAfterEnd,
+    Magnetic,
+    UserDelete,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +111,18 @@ pub enum ReservationChange {
     Partition(String),
     Features(String),
     Comment(String),
+    CoreCount(u32),
+    /// `TRES=` or `TRESPerNode=`. Zero CPUs says nothing about them.
+    Tres {
+        cpus: u32,
+        gres: Vec<Gres>,
+        per_node: bool,
+    },
+    Licenses(String),
+    MaxStartDelay(TimeLimit),
+    PurgeAfter(TimeLimit),
+    /// On to its next occurrence.
+    Skip,
 }
 
 impl Reservation {

@@ -53,6 +53,9 @@ pub struct ClusterView {
     pub reservations: Vec<ReservationView>,
     /// By name.
     pub licenses: Vec<LicenseView>,
+    /// `PrivateData` keeps them from the caller, so their list is empty.
+    pub nodes_private: bool,
+    pub partitions_private: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,6 +121,8 @@ pub struct ReservationView {
     pub cores: u32,
     pub cpus: u32,
     pub active: bool,
+    /// The tracked ones that it names.
+    pub gres: Vec<crate::Gres>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -64,7 +64,7 @@ impl Scheduler {
             Some(known) => *known = reservation.clone(),
             None => all.push(reservation.clone()),
         }
-        self.effects.push(Effect::Write(Write::Reservation(reservation)));
+        self.effects.push(Effect::Write(Write::Reservation(reservation.into())));
         self.set_reservations(all);
     }
 

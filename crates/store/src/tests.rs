@@ -68,8 +68,8 @@ fn what_was_committed_is_loaded_after_a_restart() {
     let mut batch = writes(&[pending(u32::MAX, 10), running.clone()]);
     batch.extend([
         Write::Node(node.clone()),
-        Write::Reservation(reservation("kept")),
-        Write::Reservation(reservation("gone")),
+        Write::Reservation(reservation("kept").into()),
+        Write::Reservation(reservation("gone").into()),
         Write::DeleteReservation("gone".into()),
     ]);
     store.commit(&batch, &[]).unwrap();

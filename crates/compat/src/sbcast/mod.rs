@@ -6,7 +6,7 @@ pub mod transfer;
 use bstr::{BString, ByteSlice};
 use sluice_model::config::StepPolicy;
 use sluice_model::text::hostlist;
-use sluice_model::{Access, JobFilter, JobRef, Refusal, RefusalCode};
+use sluice_model::{Access, JobFilter, JobRef, RefusalCode};
 use sluice_rpc::{Client, ClientError};
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -137,7 +137,7 @@ fn find(client: &Client, job: Option<JobRef>, step: Option<&str>) -> Result<(Acc
         Some(_) => client.jobs(filter.clone(), false)?.first().ok_or_else(unknown)?.id,
         None => job.id,
     };
-    let not_mine = |detail| ClientError::Refused(Refusal { code: RefusalCode::InvalidUser, detail });
+    let not_mine = |detail: String| ClientError::Refused(RefusalCode::InvalidUser.because(detail));
     let access = match client.access(id, None) {
         Err(ClientError::Refused(refusal)) if refusal.code == RefusalCode::AccessDenied => {
             Err(not_mine(refusal.detail))

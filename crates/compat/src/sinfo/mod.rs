@@ -13,6 +13,7 @@ use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
 use std::io::Write;
 
+use crate::cluster;
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::listing::{Field, Layout, SortKey, sort_letters, sorted};
@@ -33,6 +34,9 @@ pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
         if settings.reservations {
             return Ok(reservations::write(console, &cluster.reservations, !settings.reporting.no_header)?);
         }
+        cluster::unless_private(cluster.partitions_private).map_err(load_failure)?;
+        cluster::unless_private(cluster.nodes_private)
+            .map_err(|error| Failure::plain(format_args!("slurm_load_node: {error}")).because(&error))?;
         let layout = settings.format().layout(|complaint| console.say(&complaint))?;
         write_nodes(console, &cluster, &settings, layout)
     })

@@ -36,6 +36,11 @@ pub struct Config {
     pub launch: LaunchPolicy,
     pub cgroup: CgroupConfig,
     pub source: Source,
+    pub private_data: super::PrivateData,
+    /// In the order in which they are applied.
+    pub submit_rules: Vec<super::SubmitRule>,
+    /// `ResvOverRun`: how long a job may outlast its reservation.
+    pub reservation_overrun: TimeLimit,
     pub hooks: Hooks,
     pub steps: StepPolicy,
     pub enforce: Enforcement,
@@ -201,6 +206,9 @@ impl Default for Config {
             nodes: Vec::new(),
             node_sets: BTreeMap::new(),
             source: Source::default(),
+            private_data: Default::default(),
+            submit_rules: Vec::new(),
+            reservation_overrun: TimeLimit::Minutes(0),
             partitions: Vec::new(),
             gres_types: Vec::new(),
             tracked_gres: Vec::new(),

@@ -12,6 +12,7 @@ mod policy;
 mod priority;
 mod read;
 mod settings;
+mod site;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -25,4 +26,5 @@ pub use partition::*;
 pub use policy::*;
 pub use priority::*;
 pub use read::{Report, default_path};
+pub use site::*;
 pub use steps::*;

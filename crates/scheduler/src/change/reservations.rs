@@ -231,6 +231,12 @@ impl Draft {
             ReservationChange::Flags { edit, flags } => apply_edit(&mut reservation.flags, *edit, flags),
             ReservationChange::Partition(name) => reservation.partition = unless_empty(name),
             ReservationChange::Features(features) => reservation.features = unless_empty(features),
+            ReservationChange::CoreCount(_)
+            | ReservationChange::Tres { .. }
+            | ReservationChange::Licenses(_)
+            | ReservationChange::MaxStartDelay(_)
+            | ReservationChange::PurgeAfter(_)
+            | ReservationChange::Skip => return Err(RefusalCode::NotSupported.into()),
             ReservationChange::Comment(comment) => {
                 check_length(comment)?;
                 reservation.comment = unless_empty(comment);

@@ -76,7 +76,7 @@ impl Scheduler {
             let held = job.hold.is_some();
             let found = self.barriers(spec, &job.request).find_map(|blocker| refusal(&blocker, policy, held));
             match (found, spec.demand.beyond_every_node(&self.layout).filter(|_| !held)) {
-                (Some(Refusal { code: RefusalCode::NodeConfigUnavailable, detail }), Some(code)) => {
+                (Some(Refusal { code: RefusalCode::NodeConfigUnavailable, detail, .. }), Some(code)) => {
                     Some(code.because(detail))
                 }
                 (None, Some(code)) => Some(code.because("no node has the CPUs for --ntasks-per-node tasks")),

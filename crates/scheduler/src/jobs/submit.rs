@@ -43,7 +43,7 @@ impl Scheduler {
         let cluster = self.config().cluster_name.clone();
         let earlier = ids_under(&self.indexes.by_key, submission.key).filter_map(|id| self.job(id));
         if let Some(job) = earlier.into_iter().find(|job| job.owner.uid == applicant.owner.uid) {
-            return Ok(Submitted { job: job.id, cluster, trial: None });
+            return Ok(Submitted { job: job.id, cluster, ..Submitted::default() });
         }
         let (test_only, immediate) = (submission.test_only, submission.immediate);
         let mut job = self.draft(applicant, submission, stored)?;
@@ -59,7 +59,7 @@ impl Scheduler {
         self.admit(&mut job)?;
         if test_only {
             let trial = self.trial(&job, &stored.past)?;
-            return Ok(Submitted { job: job.id, cluster, trial: Some(trial) });
+            return Ok(Submitted { job: job.id, cluster, trial: Some(trial), messages: Vec::new() });
         }
         if immediate && self.with_job(&job, &stored.past).job(job.id).is_none_or(|tried| tried.started.is_none()) {
             return Err(RefusalCode::NodesBusy.into());
@@ -69,7 +69,7 @@ impl Scheduler {
         }
         let job = self.save(job);
         self.review_new_dependency(&job, &stored.past);
-        Ok(Submitted { job: job.id, cluster, trial: None })
+        Ok(Submitted { job: job.id, cluster, ..Submitted::default() })
     }
 
     pub(crate) fn base_priority(&self, id: JobId) -> u32 {

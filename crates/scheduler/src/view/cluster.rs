@@ -23,7 +23,8 @@ impl Scheduler {
             preempt_mode: self.config().preemption.shown(config.preempt_mode),
             concealed: self.conceals(config, caller),
         };
-        ClusterView {
+        let shown = self.reservations.iter().filter(|reserved| self.may_see_reservation(caller, reserved));
+        let mut view = ClusterView {
             name: self.config().cluster_name.clone(),
             nodes: (0..self.nodes.len()).map(|id| self.node_view(id, planned.contains(id))).collect(),
             partitions: self
@@ -35,8 +36,16 @@ impl Scheduler {
                 .map(partition)
                 .collect(),
             licenses: Vec::new(),
-            reservations: self.reservations.iter().map(|reserved| self.reservation_view(reserved)).collect(),
+            reservations: shown.map(|reserved| self.reservation_view(reserved)).collect(),
+            nodes_private: self.config().private_data.nodes && !self.sees_everything(caller),
+            partitions_private: self.config().private_data.partitions && !self.sees_everything(caller),
+        };
+        view.nodes.retain(|_| !view.nodes_private);
+        view.partitions.retain(|_| !view.partitions_private);
+        for node in &mut view.nodes {
+            node.reservation.take_if(|name| !view.reservations.iter().any(|shown| shown.reservation.name == *name));
         }
+        view
     }
 
     pub(super) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
@@ -107,6 +116,7 @@ impl Scheduler {
             cores: nodes.iter().map(|node| node.sockets * node.cores_per_socket).sum(),
             cpus: nodes.iter().map(|node| node.cpus).sum(),
             active: reservation.is_active(self.now),
+            gres: Vec::new(),
         }
     }
 }

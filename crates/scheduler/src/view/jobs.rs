@@ -44,8 +44,10 @@ impl Scheduler {
         forecast: &'a Forecast,
     ) -> Result<impl Iterator<Item = JobView> + 'a, Refusal> {
         if let [only] = &filter.jobs[..]
-            && self.job(only.id).is_none()
-            && self.arrays.tally(only.id).is_none()
+            && self
+                .named(&only.id.into())
+                .first()
+                .map_or_else(|| self.arrays.tally(only.id).is_none(), |found| !self.may_see_job(caller, found.job))
         {
             return Err(RefusalCode::InvalidJobId.into());
         }
@@ -55,7 +57,7 @@ impl Scheduler {
         let visible = move |found: &Match| !found.job.partitions().iter().all(|name| concealed.contains(&name));
         let mut obstacles = Obstacles::new();
         let view = move |found| self.job_view(found, with_records, forecast, &mut obstacles);
-        Ok(self.matching(filter).filter(visible).map(view))
+        Ok(self.matching(filter).filter(visible).filter(|found| self.may_see_job(caller, found.job)).map(view))
     }
 
     fn job_view(&self, found: Match, with_record: bool, forecast: &Forecast, obstacles: &mut Obstacles) -> JobView {

@@ -3,5 +3,6 @@
 mod cluster;
 mod filter;
 mod jobs;
+mod privacy;
 
 pub(crate) use filter::{Match, passes};

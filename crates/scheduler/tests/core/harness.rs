@@ -163,7 +163,7 @@ impl Cluster {
         match effect {
             Effect::Write(Write::Job(job)) => drop(self.records.insert(job.run(), job)),
             Effect::Write(Write::Node(node)) => drop(self.nodes.insert(node.name.clone(), node)),
-            Effect::Write(Write::Reservation(r)) => drop(self.reservations.insert(r.name.clone(), r)),
+            Effect::Write(Write::Reservation(r)) => drop(self.reservations.insert(r.name.clone(), *r)),
             Effect::Write(Write::DeleteReservation(name)) => drop(self.reservations.remove(&name)),
             Effect::Write(Write::Step(step)) => drop(self.steps.insert(step.id, step)),
             Effect::Write(Write::Account(edit)) => self.accounts.push(edit),

@@ -14,6 +14,7 @@ pub const LOAD_ERROR: &str = "slurm_load_node error";
 
 pub fn show(session: &mut Session, list: Option<&str>) -> Outcome {
     let cluster = super::cluster(session, LOAD_ERROR)?;
+    crate::cluster::unless_private(cluster.nodes_private).map_err(|error| session.failed(LOAD_ERROR, &error))?;
     let mut nodes = cluster.nodes;
     nodes.retain(|node| session.future_too || node.state != NodeState::Future);
     let hidden = cluster.partitions.iter().filter(|view| !super::partition::is_visible(session, view)).collect_vec();

@@ -9,7 +9,10 @@ use crate::scontrol::{Outcome, Session};
 use crate::wording;
 
 pub fn show(session: &mut Session, name: Option<&str>) -> Outcome {
-    let mut views = super::cluster(session, "slurm_load_partitions error")?.partitions;
+    const LOAD_ERROR: &str = "slurm_load_partitions error";
+    let cluster = super::cluster(session, LOAD_ERROR)?;
+    crate::cluster::unless_private(cluster.partitions_private).map_err(|error| session.failed(LOAD_ERROR, &error))?;
+    let mut views = cluster.partitions;
     views.retain(|view| is_visible(session, view) && name.is_none_or(|name| view.config.name == name));
     match name {
         Some(name) if views.is_empty() => session.not_found(format_args!("Partition {name}")),

@@ -8,6 +8,7 @@ mod options;
 pub mod partition;
 mod policy;
 mod priority;
+mod site;
 
 use super::value::{self, Parsed};
 use super::{Severity, Verdict};

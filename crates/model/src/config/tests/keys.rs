@@ -19,7 +19,7 @@ fn an_old_file_starts() {
 
 #[test]
 fn what_would_change_limits_or_isolation_is_refused() {
-    for line in ["PrivateData=jobs", "JobSubmitPlugins=lua", "SchedulerParameters=max_array_tasks=5"] {
+    for line in ["PlugStackConfig=x", "CliFilterPlugins=lua", "SchedulerParameters=max_array_tasks=5"] {
         assert!(errors(line).starts_with(&format!("slurm.conf:1: {line}: unsupported: ")), "{line}");
     }
 }

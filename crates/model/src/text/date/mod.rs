@@ -54,6 +54,19 @@ pub fn write_as(time: Timestamp, format: &str) -> String {
     formatted(time, format, &LOCAL_ZONE).unwrap_or_else(|| UNKNOWN.into())
 }
 
+/// This time of day on each later day, in local time, with the day of the week from Monday as 1.
+pub fn days_after(time: Timestamp) -> impl Iterator<Item = (Timestamp, i8)> {
+    days_in(time, &LOCAL_ZONE)
+}
+
+fn days_in(time: Timestamp, zone: &TimeZone) -> impl Iterator<Item = (Timestamp, i8)> + use<> {
+    let first = zoned(time, zone);
+    (1..).map_while(move |days: i32| {
+        let day = first.as_ref()?.checked_add(jiff::Span::new().try_days(days).ok()?).ok()?;
+        Some((Timestamp(day.timestamp().as_second()), day.weekday().to_monday_one_offset()))
+    })
+}
+
 fn zoned(time: Timestamp, zone: &TimeZone) -> Option<Zoned> {
     Some(jiff::Timestamp::from_second(time.0).ok()?.to_zoned(zone.clone()))
 }

@@ -117,3 +117,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_time_of_day_holds_when_the_clocks_change() {
+    let zone = jiff::tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+    let saturday_noon = Timestamp(1_806_145_200);
+    let hours = |(time, weekday): (Timestamp, i8)| (time.since(saturday_noon).0 / 3600, weekday);
+    assert_eq!(super::days_in(saturday_noon, &zone).map(hours).take(2).collect::<Vec<_>>(), [(23, 7), (47, 1)]);
+}
