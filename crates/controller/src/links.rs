@@ -46,7 +46,7 @@ impl Links {
         let Some(link) = self.links.get_mut(&id) else { return };
         match (report, link.node.as_deref().filter(|node| scheduler.is_linked(node))) {
             (Report::Hello { node, facts, runs, steps }, _) => {
-                if let Err(refusal) = scheduler.node_hello(&node, facts, &runs, &steps, now) {
+                if let Err(refusal) = scheduler.node_hello(&node, *facts, &runs, &steps, now) {
                     log::warn!("refused the node {node:?}: {refusal}");
                     return self.detach(id, scheduler, now);
                 }

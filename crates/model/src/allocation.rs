@@ -32,7 +32,7 @@ pub struct GresGrant {
     pub kind: Option<String>,
     pub count: u64,
     /// Positions among all the node's devices of this name, through `NodeConfig::gres` in order. Empty
-    /// for a resource that is only counted.
+    /// for a resource that is only counted. For shards see `NodeConfig::shards_per_gpu`.
     pub indices: Vec<u32>,
 }
 

@@ -118,6 +118,11 @@ pub struct Usage {
     pub major_faults: u64,
     pub read_bytes: u64,
     pub written_bytes: u64,
+    /// The mean of how busy it kept its GPUs, summed over them: 200 is two in full use. Absent where that was not
+    /// measured, as on MIG slices.
+    pub gpu_percent: Option<u32>,
+    /// On all of its GPUs together.
+    pub peak_gpu_memory_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

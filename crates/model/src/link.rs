@@ -80,7 +80,7 @@ pub enum Report {
     /// each of them that is over.
     Hello {
         node: String,
-        facts: NodeFacts,
+        facts: Box<NodeFacts>,
         runs: Vec<RunId>,
         steps: Vec<StepRef>,
     },

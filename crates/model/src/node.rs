@@ -19,6 +19,7 @@ pub struct NodeRecord {
     pub extra: Option<String>,
     /// As its daemon last reported it: see `NodeFacts::incarnation`.
     pub incarnation: Option<String>,
+    pub discovery: Discovery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +34,15 @@ pub struct NodeReason {
     pub text: String,
     pub by: Uid,
     pub at: Timestamp,
+}
+
+/// What only a node itself can know of its GPUs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Discovery {
+    /// What `AutoDetect` has found, of the resources that the node's line in `slurm.conf` does not name.
+    pub gres: Vec<Gres>,
+    pub shards_per_gpu: Vec<u32>,
 }
 
 /// What a node's daemon finds when it starts.
@@ -50,6 +60,7 @@ pub struct NodeFacts {
     pub version: String,
     pub booted: Timestamp,
     pub daemon_started: Timestamp,
+    pub discovery: Discovery,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

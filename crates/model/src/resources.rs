@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::Mib;
 
 pub const GPU: &str = "gpu";
+/// A part of a GPU that several jobs share.
+pub const SHARD: &str = "shard";
 
 /// An amount of one generic resource: `gpu:2`, or `gpu:a100:2` with a kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -107,6 +109,8 @@ pub struct ResourceRequest {
     pub use_min_nodes: bool,
     /// Sorted, with one entry for each name.
     pub licenses: Vec<License>,
+    /// `--gres-flags`: whether each task's shards lie on a GPU that no other of the job's tasks has.
+    pub one_task_per_gpu: Option<bool>,
 }
 
 /// Totals of the resources that accounting tracks.

@@ -8,7 +8,9 @@
 mod cgroup;
 mod daemon;
 mod errand;
+mod gpu_use;
 mod host;
+mod inventory;
 mod keeper;
 mod mpi;
 mod plan;

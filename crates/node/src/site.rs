@@ -1,15 +1,14 @@
 //! This host as the node that the configuration describes.
 
 use anyhow::{Context, Result, bail};
-use itertools::Itertools;
-use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use crate::cgroup::Tree;
 use crate::host::{self, Gpu, Topology};
+use crate::inventory;
 use crate::plan::gres;
 use sluice_model::config::{CgroupConfig, Config};
-use sluice_model::{GPU, Gres, NodeConfig, NodeFacts, NodeGres, Timestamp};
+use sluice_model::{GPU, Gres, NodeConfig, NodeFacts, NodeGres, SHARD, Timestamp};
 
 pub struct Site {
     pub config: Config,
@@ -24,8 +23,9 @@ pub struct Site {
 impl Site {
     pub fn new(config: Config, mut node: NodeConfig, spool_identity: &str) -> Result<Site> {
         let (topology, boot_id) = (Topology::read()?, host::boot_id()?);
-        let gpus = if node.gres.iter().any(|gres| gres.name == GPU) { host::nvidia_gpus() } else { Vec::new() };
-        find_gpu_files(&mut node, &gpus);
+        let detecting = config.gpus.detecting.get(&node.name).map(Vec::as_slice);
+        let gpus = if detecting.is_some() || node.count_of(GPU) > 0 { host::nvidia_gpus() } else { Vec::new() };
+        inventory::complete(&mut node, &gpus, detecting);
         let cgroups = Tree::plant(&format!("sluice-{spool_identity}"), &config.cgroup)?;
         Ok(Site { config, node, topology, gpus, cgroups, boot_id, spool_identity: spool_identity.into() })
     }
@@ -46,7 +46,8 @@ impl Site {
             cpus: self.topology.cpu_count(),
             memory: host::memory(),
             tmp_disk: host::disk_size(&self.config.launch.tmp_fs),
-            gres: self.node.gres.iter().map(present).collect(),
+            gres: self.node.gres.iter().map(|entry| present(&self.node, entry)).collect(),
+            discovery: self.node.discovery(),
             arch: host::architecture(),
             os: host::operating_system(),
             version: env!("CARGO_PKG_VERSION").into(),
@@ -57,12 +58,16 @@ impl Site {
 }
 
 /// As much of a configured resource as has its device files.
-fn present(entry: &NodeGres) -> Gres {
+fn present(node: &NodeConfig, entry: &NodeGres) -> Gres {
     let (found, missing): (Vec<_>, Vec<_>) =
         entry.files.iter().partition(|device| gres::paths(device).all(Path::exists));
-    missing.iter().for_each(|device| log::warn!("the device {device} of gres.conf is missing"));
-    let count = if entry.files.is_empty() { entry.count } else { found.len() as u64 };
-    Gres { name: entry.name.clone(), kind: entry.kind.clone(), count }
+    missing.iter().for_each(|device| log::warn!("the device {device} is missing"));
+    let count = match entry.files.is_empty() {
+        _ if entry.name == SHARD => node.shards_dealt(entry),
+        true => entry.count,
+        false => found.len() as u64,
+    };
+    Gres { count, ..entry.amount() }
 }
 
 /// The node of this name, or else the one that this host is. Nothing, on a host that is no node.
@@ -79,22 +84,6 @@ pub fn own_node(config: &Config, name: Option<&str>) -> Result<Option<NodeConfig
 
 pub fn spool_path(config: &Config, node: &NodeConfig) -> PathBuf {
     config.spool_dir.replace("%n", &node.name).replace("%h", &node.host_name).into()
-}
-
-/// GPUs that `gres.conf` gives no files are those of the driver whose model's name contains their type.
-fn find_gpu_files(node: &mut NodeConfig, gpus: &[Gpu]) {
-    let named = |gpu: &&Gpu| node.gres.iter().any(|gres| gres.files.contains(&gpu.file));
-    let mut free: Vec<_> = gpus.iter().filter(|gpu| !named(gpu)).collect();
-    let wanting = node.gres.iter_mut().filter(|gres| gres.name == GPU && gres.files.is_empty() && !gpus.is_empty());
-    // The longest type first, so that `a100` has taken its own before `a10` looks.
-    for entry in wanting.sorted_by_key(|entry| Reverse(entry.kind.as_ref().map(String::len))) {
-        let kind = entry.kind.as_deref().unwrap_or_default().to_lowercase();
-        let taken = free.extract_if(.., |gpu| gpu.kind.contains(&kind)).take(entry.count as usize);
-        entry.files = taken.map(|gpu| gpu.file.clone()).collect();
-        if entry.files.is_empty() {
-            entry.count = 0;
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -168,22 +157,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_type_takes_its_own_model_and_a_missing_one_counts_none() {
-        let gres = |kind: &str| NodeGres { name: GPU.into(), kind: Some(kind.into()), count: 1, ..NodeGres::default() };
-        let mut node = NodeConfig { gres: ["a10", "A100", "h100"].map(gres).into(), ..NodeConfig::default() };
-        let gpu = |(kind, file): (&str, &str)| Gpu { kind: kind.into(), file: file.into() };
-        find_gpu_files(&mut node, &[("nvidia_a100", "/dev/null"), ("nvidia_a10", "/dev/zero")].map(gpu));
-        assert_eq!(
-            node.gres.iter().map(|gres| gres.files.iter().join(",")).collect_vec(),
-            ["/dev/zero", "/dev/null", ""]
-        );
-        assert_eq!(node.gres.iter().map(|gres| present(gres).count).collect_vec(), [1, 1, 0]);
-    }
-
-    #[test]
     fn a_device_whose_file_is_missing_is_not_reported() {
         let files = vec!["/dev/null".into(), "/dev/zero,/no/such/device".into()];
-        assert_eq!(present(&NodeGres { count: 3, files, ..NodeGres::default() }).count, 1);
+        assert_eq!(present(&NodeConfig::default(), &NodeGres { count: 3, files, ..NodeGres::default() }).count, 1);
     }
 
     #[test]

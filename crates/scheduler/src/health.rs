@@ -28,6 +28,7 @@ impl Scheduler {
             self.change_node(id, |node| node.link = Link::Lost);
             self.evacuate(id);
         }
+        self.learn_gpus(id, &facts.discovery);
         let missing = self.missing_hardware(id, &facts);
         let policy = self.config().health.return_to_service;
         self.change_node(id, |node| {

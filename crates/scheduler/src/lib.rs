@@ -7,6 +7,7 @@
 mod accounts;
 mod change;
 mod demand;
+mod discovery;
 mod hardware;
 mod health;
 mod jobs;

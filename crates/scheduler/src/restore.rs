@@ -46,9 +46,10 @@ impl Scheduler {
         self.queue.disturb();
     }
 
-    fn empty(config: Arc<Config>, known: impl Iterator<Item = Node>, last_job: JobId, now: Timestamp) -> Self {
-        let layout = Arc::new(Layout::new(config));
+    fn empty(mut config: Arc<Config>, known: impl Iterator<Item = Node>, last_job: JobId, now: Timestamp) -> Self {
         let mut known: BTreeMap<String, Node> = known.map(|node| (node.record.name.clone(), node)).collect();
+        crate::discovery::apply(&mut config, known.values().map(|node| &node.record));
+        let layout = Arc::new(Layout::new(config));
         let node = |config: &NodeConfig| {
             Arc::new(known.remove(&config.name).unwrap_or_else(|| Node::new(first_record(config, now), now)))
         };

@@ -1,7 +1,7 @@
 //! Whether the amounts of a resource for the job, each node, each socket and each task agree with one another.
 
 use itertools::Itertools;
-use sluice_model::{GPU, Gres, Memory, NodeRange, ResourceRequest};
+use sluice_model::{GPU, Gres, Memory, NodeRange, ResourceRequest, SHARD};
 
 use super::gres::invalid;
 use crate::failure::Failure;
@@ -30,7 +30,9 @@ pub fn check(request: &ResourceRequest) -> Result<(), Failure> {
     if kinds.iter().tuple_windows().any(|(first, next)| first.0 == next.0 && first.1.is_none()) {
         return Err(Failure::error("Invalid GRES specification (with and without type identification)"));
     }
-    match kinds.iter().any(|&(name, _)| name == GPU) {
+    let has = |wanted: &str| kinds.iter().any(|&(name, _)| name == wanted);
+    match has(GPU) {
+        true if has(SHARD) => Err(invalid().note("a job has either whole GPUs or shards")),
         true => Ok(()),
         false => check_without_gpus(request).map_err(refusal),
     }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use sluice_model::text::gres;
-use sluice_model::{GPU, Gres, RefusalCode};
+use sluice_model::{GPU, Gres, RefusalCode, ResourceRequest, SHARD};
+use sluice_rpc::Client;
 
 use super::choices::{Choices, is_variable};
 use super::draft::Draft;
@@ -35,7 +36,7 @@ pub fn settle(draft: &mut Draft, choices: &Choices, console: &mut Console) -> Re
         refuse_license(draft, &licenses);
     }
     if let Some(given) = choices.last(GresKey::Flags) {
-        check_flags(given, console)?;
+        set_flags(&mut draft.resources, given, console)?;
     }
     let rivals = [GresKey::GpusPerTask.into(), GresKey::GpusPerSocket.into(), Key::Shape(Shape::TasksPerNode)];
     match rivals.into_iter().find_map(|key| choices.last(key)).filter(|_| choices.has(Shape::TasksPerGpu)) {
@@ -106,16 +107,21 @@ fn refuse_license(draft: &mut Draft, licenses: &str) {
     draft.refuse(RefusalCode::InvalidLicense.because(format!("{licenses}: sluice does not support licenses")));
 }
 
-fn check_flags(given: &Given<Key>, console: &mut Console) -> Result<(), Failure> {
+fn set_flags(request: &mut ResourceRequest, given: &Given<Key>, console: &mut Console) -> Result<(), Failure> {
     for flag in given.word().to_ascii_lowercase().split(',') {
         match flag {
-            "disable-binding" | "multiple-tasks-per-sharing" => {}
+            "disable-binding" => {}
             "enforce-binding" => console.warning(
                 "--gres-flags=enforce-binding is not supported and has no effect: \
                  the job's cores may not be those nearest to its GPUs",
             ),
-            "one-task-per-sharing" => {
-                return Err(Failure::error("--gres-flags=one-task-per-sharing is not supported: GPUs are not shared"));
+            "one-task-per-sharing" | "multiple-tasks-per-sharing" => {
+                let apart = flag.starts_with("one");
+                if request.one_task_per_gpu.replace(apart) == Some(!apart) {
+                    let line = "Invalid --gres-flags combo: \
+                        one-task-per-sharing and multiple-tasks-per-sharing are mutually exclusive.";
+                    return Err(Failure::error(line).status(255));
+                }
             }
             _ => {
                 let line = format!("Invalid --gres-flags specification: {}", given.word());
@@ -126,19 +132,38 @@ fn check_flags(given: &Given<Key>, console: &mut Console) -> Result<(), Failure>
     Ok(())
 }
 
-/// `SLURM_TRES_BIND`: what was asked for, or else each task to its own GPUs.
+/// `one-task-per-sharing` needs a cluster that lets shards spread, and shards for each task.
+pub fn check_sharing(client: &Client, request: &ResourceRequest) -> Result<(), Failure> {
+    if request.one_task_per_gpu != Some(true) {
+        return Ok(());
+    }
+    const SPREAD: &str = "MULTIPLE_SHARING_GRES_PJ";
+    if !client.settings()?.0.iter().any(|set| set.key == "SelectTypeParameters" && set.value.contains(SPREAD)) {
+        let line = format!(
+            "In order to use --gres-flags=one-task-per-sharing you must also have \
+             SelectTypeParameters={SPREAD} in your slurm.conf"
+        );
+        return Err(Failure::error(line).status(255));
+    }
+    match request.gres_per_task.iter().any(|gres| gres.name == SHARD) {
+        true => Ok(()),
+        false => Err(Failure::fatal(
+            "--gres-flags=one-task-per-sharing requested, but that shared gres needs to appear in --tres-per-task as well.",
+        )),
+    }
+}
+
+/// `SLURM_TRES_BIND`: what was asked for, or else each task to its own GPUs or shards.
 pub fn binding(draft: &Draft, choices: &Choices) -> Option<String> {
     let overridden = choices.has_option(GresKey::GpuBind) || choices.has_option(GresKey::GpusPerTask);
     let asked = choices.word(GresKey::TresBind).filter(|_| choices.has_option(GresKey::TresBind) || !overridden);
-    let per_task: u64 = draft
-        .resources
-        .gres_per_task
-        .iter()
-        .filter(|gres| gres.name == GPU)
-        .map(|gres| gres.count)
-        .fold(0, u64::saturating_add);
-    let implied = (per_task > 0).then(|| format!("per_task:{per_task}"));
-    let gpus = choices.word(GresKey::GpuBind).or(implied).map(|how| format!("gres/gpu:{how}"));
-    let gpus = gpus.filter(|_| asked.as_ref().is_none_or(|asked| !asked.contains("gres/gpu")));
-    Some(asked.into_iter().chain(gpus).join("+")).filter(|binding| !binding.is_empty())
+    let implied = |name: &str| {
+        let each = draft.resources.gres_per_task.iter().filter(|gres| gres.name == name).map(|gres| gres.count);
+        Some(each.fold(0, u64::saturating_add)).filter(|&each| each > 0).map(|each| format!("per_task:{each}"))
+    };
+    let own = [(GPU, choices.word(GresKey::GpuBind).or(implied(GPU))), (SHARD, implied(SHARD))];
+    let is_open = |name: &str| asked.as_ref().is_none_or(|asked| !asked.contains(&format!("gres/{name}")));
+    let own = own.into_iter().filter(|(name, _)| is_open(name));
+    let own = own.filter_map(|(name, how)| Some(format!("gres/{name}:{}", how?)));
+    Some(asked.clone().into_iter().chain(own).join("+")).filter(|binding| !binding.is_empty())
 }

@@ -55,6 +55,7 @@ pub fn send(
     if let Some(names) = choices.word(Command::Clusters) {
         cluster::check(console, &names, &client.cluster().map_err(|error| wording.failed(error))?.name)?;
     }
+    gres::check_sharing(client, &draft.resources)?;
     let mut submission = Submission { test_only: choices.has(Command::TestOnly), ..draft.submission.clone() };
     submission.request.resources = Arc::new(draft.resources.clone());
     let answer = match draft.refusal.clone().or_else(|| excess(&submission)) {

@@ -232,8 +232,12 @@ const GRES: &[Row] = &[
     gres(GresKey::GpusPerTask, "--gpus-per-task=[TYPE:]N", "GPUs for each task").env(&["SBATCH_GPUS_PER_TASK"]),
     gres(GresKey::TresPerTask, "--tres-per-task=LIST", "for each task: cpu=4,gres/gpu=1")
         .env(&["SBATCH_TRES_PER_TASK"]),
-    gres(GresKey::Flags, "--gres-flags=FLAGS", "disable-binding is the rule; enforce-binding is unsupported")
-        .env(&["SBATCH_GRES_FLAGS"]),
+    gres(
+        GresKey::Flags,
+        "--gres-flags=FLAGS",
+        "one-task-per-sharing: a GPU for each task's shards; enforce-binding is unsupported",
+    )
+    .env(&["SBATCH_GRES_FLAGS"]),
     gres(GresKey::GpuBind, "--gpu-bind=HOW", "left in SLURM_TRES_BIND for the job's steps").env(&["SBATCH_GPU_BIND"]),
     gres(GresKey::TresBind, "--tres-bind=gres/NAME:HOW", "likewise, for any resource").env(&["SBATCH_TRES_BIND"]),
     gres(GresKey::Licenses, "-L, --licenses=LIST", "unsupported: every license is unknown, and refuses the job"),

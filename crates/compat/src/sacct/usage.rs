@@ -22,6 +22,10 @@ pub enum Resource {
     Read,
     #[strum(to_string = "fs/disk")]
     Written,
+    #[strum(to_string = "gres/gpumem")]
+    GpuMemory,
+    #[strum(to_string = "gres/gpuutil")]
+    GpuPercent,
     Mem,
     Pages,
     Vmem,
@@ -36,8 +40,16 @@ pub enum Figure {
     Total,
 }
 
-pub const IN: &[Resource] =
-    &[Resource::Cpu, Resource::Energy, Resource::Read, Resource::Mem, Resource::Pages, Resource::Vmem];
+pub const IN: &[Resource] = &[
+    Resource::Cpu,
+    Resource::Energy,
+    Resource::Read,
+    Resource::GpuMemory,
+    Resource::GpuPercent,
+    Resource::Mem,
+    Resource::Pages,
+    Resource::Vmem,
+];
 pub const OUT: &[Resource] = &[Resource::Energy, Resource::Written];
 
 pub fn total_micros(usage: &Usage) -> u64 {
@@ -51,8 +63,19 @@ impl Resource {
             Resource::Read => usage.read_bytes,
             Resource::Written => usage.written_bytes,
             Resource::Mem => usage.peak_memory_bytes,
+            Resource::GpuMemory => usage.peak_gpu_memory_bytes.unwrap_or(0),
+            Resource::GpuPercent => usage.gpu_percent.unwrap_or(0).into(),
             Resource::Pages => usage.major_faults,
             Resource::Energy | Resource::Vmem => 0,
+        }
+    }
+
+    /// A figure of the GPUs is listed only where the driver gave it.
+    fn is_known(self, nodes: &[Measured]) -> bool {
+        match self {
+            Resource::GpuMemory => nodes.iter().any(|node| node.usage.peak_gpu_memory_bytes.is_some()),
+            Resource::GpuPercent => nodes.iter().any(|node| node.usage.gpu_percent.is_some()),
+            _ => true,
         }
     }
 
@@ -76,12 +99,16 @@ impl Resource {
             Figure::Max | Figure::Min => self.per_task(self.extreme(nodes, figure)?),
         };
         // Tools expect memory to have a unit, which only a whole number of kibibytes gets.
-        Some(if self == Resource::Mem { amount - amount % 1024 } else { amount })
+        Some(if matches!(self, Resource::Mem | Resource::GpuMemory) { amount - amount % 1024 } else { amount })
     }
 
     fn written(self, row: &Row, figure: Figure) -> Option<String> {
         let amount = self.amount(measured(row), figure)?;
-        Some(if self == Resource::Cpu { duration::long(Seconds(amount / 1_000_000)) } else { row.scaled(amount) })
+        Some(match self {
+            Resource::Cpu => duration::long(Seconds(amount / 1_000_000)),
+            Resource::GpuPercent => amount.to_string(),
+            _ => row.scaled(amount),
+        })
     }
 }
 
@@ -108,21 +135,22 @@ pub fn task(row: &Row, resource: Resource, figure: Figure) -> Cell {
 }
 
 pub fn amounts(row: &Row, resources: &[Resource], figure: Figure) -> Cell {
-    list(resources, |resource| resource.written(row, figure))
+    list(row, resources, |resource| resource.written(row, figure))
 }
 
 pub fn nodes(row: &Row, resources: &[Resource], figure: Figure) -> Cell {
-    list(resources, |resource| Some(resource.extreme(measured(row), figure)?.node))
+    list(row, resources, |resource| Some(resource.extreme(measured(row), figure)?.node))
 }
 
 /// Energy belongs to a node, not to a task.
 pub fn tasks(row: &Row, resources: &[Resource], figure: Figure) -> Cell {
     let rank = |resource: Resource| Some(resource.extreme(measured(row), figure)?.first_rank);
-    list(resources, |resource| rank(resource).filter(|_| resource != Resource::Energy))
+    list(row, resources, |resource| rank(resource).filter(|_| resource != Resource::Energy))
 }
 
-fn list<T: std::fmt::Display>(resources: &[Resource], value: impl Fn(Resource) -> Option<T>) -> Cell {
-    resources.iter().filter_map(|&resource| Some(format!("{resource}={}", value(resource)?))).join(",").into()
+fn list<T: std::fmt::Display>(row: &Row, resources: &[Resource], value: impl Fn(Resource) -> Option<T>) -> Cell {
+    let known = resources.iter().filter(|resource| resource.is_known(measured(row)));
+    known.filter_map(|&resource| Some(format!("{resource}={}", value(resource)?))).join(",").into()
 }
 
 /// Slurm has no figure for a job that ran no step.

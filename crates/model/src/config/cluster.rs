@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Enforcement, Finding, Hooks, NodeConfig, PartitionConfig, PreemptPolicy, StepPolicy};
+use super::{Enforcement, Finding, GpuPolicy, Hooks, NodeConfig, PartitionConfig, PreemptPolicy, StepPolicy};
 use crate::{Gres, JobId, License, Memory, Mib, Seconds, TimeLimit};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +49,7 @@ pub struct Config {
     pub licenses: Vec<License>,
     /// The licences in `AccountingStorageTRES`.
     pub tracked_licenses: Vec<String>,
+    pub gpus: GpuPolicy,
 }
 
 /// What is kept of the files themselves.
@@ -250,6 +251,7 @@ impl Default for Config {
                 bind_cpus: false,
             },
             hooks: Hooks::default(),
+            gpus: GpuPolicy::default(),
             steps: StepPolicy::default(),
             enforce: Enforcement::default(),
             preemption: PreemptPolicy::default(),

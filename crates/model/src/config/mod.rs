@@ -4,6 +4,7 @@
 
 mod cluster;
 mod finding;
+mod gpus;
 mod hooks;
 mod keys;
 mod node;
@@ -20,6 +21,7 @@ mod value;
 
 pub use cluster::*;
 pub use finding::*;
+pub use gpus::*;
 pub use hooks::*;
 pub use node::*;
 pub use partition::*;

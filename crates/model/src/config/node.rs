@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use crate::Mib;
+use crate::{Gres, Mib};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NodeConfig {
@@ -29,6 +29,8 @@ pub struct NodeConfig {
     pub gres: Vec<NodeGres>,
     pub start_state: StartState,
     pub reason: Option<String>,
+    /// One count for each GPU, or none on a node without shards. Shards are numbered GPU by GPU.
+    pub shards_per_gpu: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,6 +54,12 @@ pub struct NodeGres {
     pub flags: Vec<GresFlag>,
 }
 
+impl NodeGres {
+    pub fn amount(&self) -> Gres {
+        Gres { name: self.name.clone(), kind: self.kind.clone(), count: self.count }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GresFlag {
     /// `no_consume`: jobs must find it, and do not use it up.
@@ -63,4 +71,6 @@ pub enum GresFlag {
     IntelEnv,
     OpenClEnv,
     NoGpuEnv,
+    /// Found by the node, not declared in `slurm.conf`.
+    Discovered,
 }

@@ -44,6 +44,7 @@ pub struct PartitionConfig {
     pub qos: Option<String>,
     pub preempt_mode: Option<PreemptMode>,
     pub grace_time: Seconds,
+    pub max_cpus_per_socket: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -86,6 +87,7 @@ impl Default for PartitionConfig {
             min_nodes: 0,
             max_nodes: None,
             max_cpus_per_node: None,
+            max_cpus_per_socket: None,
             default_memory: None,
             max_memory: None,
             default_memory_per_gpu: None,

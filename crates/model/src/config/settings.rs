@@ -176,6 +176,9 @@ impl Config {
             ("CR_CORE_DEFAULT_DIST_BLOCK", selection.block_cores),
             ("CR_LLN", selection.least_loaded),
             ("CR_PACK_NODES", self.steps.pack_nodes),
+            ("LL_SHARED_GRES", self.gpus.least_loaded),
+            ("MULTIPLE_SHARING_GRES_PJ", self.gpus.spread_shards),
+            ("ONE_TASK_PER_SHARING_GRES", self.gpus.one_task_per_gpu),
         ];
         listed(unit.into_iter().chain(set_names(options)))
     }

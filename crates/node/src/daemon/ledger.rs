@@ -59,7 +59,7 @@ impl Ledger {
     pub fn greeting(&self, node: String, facts: NodeFacts) -> Vec<Report> {
         let hello = Report::Hello {
             node,
-            facts,
+            facts: facts.into(),
             runs: self.runs.keys().copied().collect(),
             steps: self.steps.keys().copied().collect(),
         };
@@ -258,7 +258,7 @@ mod tests {
     fn an_end_is_repeated_on_every_connection_until_it_is_forgotten() {
         let mut ledger = Ledger::adopting([run(1, 0), run(2, 0)], []);
         ledger.ended(run(2, 0), success());
-        let hello = |runs| Report::Hello { node: "n1".into(), facts: NodeFacts::default(), runs, steps: Vec::new() };
+        let hello = |runs| Report::Hello { node: "n1".into(), facts: Box::default(), runs, steps: Vec::new() };
         let greeting = |ledger: &Ledger| ledger.greeting("n1".into(), NodeFacts::default());
         assert_eq!(
             greeting(&ledger),

@@ -11,11 +11,11 @@ use super::health;
 use super::ledger::{Action, Ledger};
 use super::service::Reception;
 use super::supervisors::Supervisors;
-use crate::host;
 use crate::plan::StepPlan;
 use crate::site::{self, Site};
 use crate::spool::{self, Spool};
 use crate::supervisor::{Instruction, fault};
+use crate::{gpu_use, host};
 use sluice_model::config::Config;
 use sluice_model::{NodeConfig, Order, Report, RunId, ScriptEnd, ScriptResult, Seconds, Step, Timestamp};
 
@@ -43,6 +43,7 @@ impl Node {
         let site = Site::new(config, own, &spool.identity)?;
         site.check().inspect_err(|_| site.cgroups.uproot())?;
         let mut supervisors = Supervisors::new(spool, &site.boot_id);
+        gpu_use::start_sampling(&supervisors.spool)?;
         let runs = supervisors.adopt()?;
         log::info!("node {} is starting, with {} jobs to take over", site.node.name, runs.len());
         let steps: Vec<_> = runs.iter().flat_map(|&run| supervisors.spool.steps(run)).collect();

@@ -130,6 +130,7 @@ fn spawn(spool: &Spool, run: RunId, plan: &Plan) -> Result<Contact> {
     let folder = spool.folder_of(run);
     let listener = spool.create(run).and_then(|()| UnixListener::bind(spool.socket_of(run)));
     let listener = listener.with_context(|| format!("cannot create {}", folder.display()))?;
+    crate::gpu_use::watch(&folder, &plan.measured_gpus)?;
     let connection = UnixStream::connect(spool.socket_of(run))?;
     let mut handed_over = File::from(memfd_create("plan", MemfdFlags::CLOEXEC)?);
     handed_over.write_all(&spool::encode(plan)?)?;

@@ -1,9 +1,10 @@
 //! What this machine is and has.
 
 mod gpus;
+mod mig;
 mod topology;
 
-pub use gpus::{Gpu, nvidia_gpus};
+pub use gpus::{Gpu, NVML, nvidia_gpus};
 pub use topology::{Place, Topology};
 
 use anyhow::{Context, Result};
@@ -29,7 +30,7 @@ pub fn detect() -> Result<NodeConfig> {
         memory: memory(),
         tmp_disk: disk_size(Path::new("/tmp")),
         weight: 1,
-        gres: gpus::as_gres(&nvidia_gpus()),
+        gres: crate::inventory::as_gres(&nvidia_gpus(), &[]),
         ..NodeConfig::default()
     })
 }

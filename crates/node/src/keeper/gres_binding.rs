@@ -4,7 +4,7 @@ use itertools::Itertools;
 use std::collections::BTreeSet;
 
 use super::cpu_binding::mask;
-use crate::plan::gres::{Holdings, Unit};
+use crate::plan::gres::{Holdings, Unit, distinct};
 use sluice_model::text::binding::{GresBinding, GresTarget};
 
 #[derive(Default)]
@@ -37,6 +37,7 @@ pub fn of_task<'a>(holdings: &'a Holdings, bindings: &[GresBinding], task: usize
             ));
             own.push(all[0]);
         }
+        let own = distinct(own);
         if binding.is_some_and(|binding| binding.verbose) {
             let indices = |units: &[&Unit]| units.iter().map(|unit| unit.index).collect::<BTreeSet<_>>();
             gres.reports.push(format!(
@@ -60,7 +61,7 @@ mod tests {
 
     /// What three tasks get of the node's GPUs 4 to 7. A `!` marks a complaint.
     fn dealt(how: &str, confined: bool) -> String {
-        let unit = |index| Unit { name: "gpu".into(), index, number: index, devices: Vec::new() };
+        let unit = |index| Unit { name: "gpu".into(), index, number: index, ..Unit::default() };
         let holdings = Holdings { units: (4..8).map(unit).collect(), confined, ..Holdings::default() };
         let bindings = gres_bindings(&format!("gres/gpu:{how}")).unwrap();
         let describe =

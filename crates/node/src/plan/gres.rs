@@ -12,10 +12,11 @@ use super::environment::{Environment, set, unset};
 use crate::cgroup::Device;
 use crate::host::Gpu;
 use crate::site::Site;
-use sluice_model::{GPU, GresFlag, NodeConfig, NodeShare};
+use sluice_model::{GPU, GresFlag, NodeConfig, NodeShare, SHARD};
 
+const CUDA_VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
 const VENDOR_VARIABLES: [(GresFlag, &str); 4] = [
-    (GresFlag::NvidiaEnv, "CUDA_VISIBLE_DEVICES"),
+    (GresFlag::NvidiaEnv, CUDA_VARIABLE),
     (GresFlag::AmdEnv, "ROCR_VISIBLE_DEVICES"),
     (GresFlag::IntelEnv, "ZE_AFFINITY_MASK"),
     (GresFlag::OpenClEnv, "GPU_DEVICE_ORDINAL"),
@@ -40,16 +41,18 @@ fn numbered<'a>(node: &'a NodeConfig, name: &str) -> Vec<(u32, &'a BString)> {
     devices
 }
 
+/// The GPU that a shard lies on.
+fn gpu_of(node: &NodeConfig, shard: u32) -> Option<u32> {
+    node.shard_ranges().zip(0..).find(|(range, _)| range.contains(&shard)).map(|(_, gpu)| gpu)
+}
+
 /// The node's devices that are not this job's. One that is part of several resources needs only one of them.
-pub(super) fn denied(node: &NodeConfig, share: &NodeShare) -> Vec<Device> {
-    let (mut ours, mut others) = (Vec::new(), Vec::new());
-    for name in node.gres.iter().map(|gres| &gres.name).unique() {
-        let indices = granted(share, name);
-        for (index, device) in numbered(node, name) {
-            if indices.contains(&index) { &mut ours } else { &mut others }.extend(paths(device).filter_map(Device::at));
-        }
-    }
-    others.into_iter().filter(|device| !ours.contains(device)).unique().collect()
+pub(super) fn denied(node: &NodeConfig, gpus: &[Gpu], share: &NodeShare) -> Vec<Device> {
+    let ours = Holdings::on(node, gpus, share, true).units.into_iter().flat_map(|unit| unit.devices).collect_vec();
+    // A slice that nobody has declared would be open to every job on its GPU.
+    let slices = gpus.iter().filter(|gpu| gpu.profile.is_some()).flat_map(|slice| &slice.files[1..]);
+    let all = node.gres.iter().flat_map(|gres| &gres.files).chain(slices).flat_map(paths).filter_map(Device::at);
+    all.filter(|device| !ours.contains(device)).unique().collect()
 }
 
 /// The devices that a job or a step has on this node.
@@ -61,15 +64,33 @@ pub struct Holdings {
     pub confined: bool,
     pub mixed_models: bool,
     pub vendor_variables: Vec<String>,
+    /// CUDA's numbers cannot be told here, as among MIG slices.
+    #[serde(default)]
+    pub by_uuid: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Unit {
     pub name: String,
+    /// A shard has the index, the number and the devices of its GPU.
     pub index: u32,
     /// The driver's number for it.
     pub number: u32,
     pub devices: Vec<Device>,
+    /// Where the driver knows it.
+    pub uuid: Option<String>,
+}
+
+impl Unit {
+    fn is_on_gpu(&self) -> bool {
+        self.name == GPU || self.name == SHARD
+    }
+}
+
+/// One unit for each device: several shards may lie on one GPU.
+pub fn distinct<'a>(units: impl IntoIterator<Item = &'a Unit>) -> Vec<&'a Unit> {
+    units.into_iter().unique_by(|unit| (&unit.name, unit.index)).collect()
 }
 
 impl Holdings {
@@ -78,27 +99,37 @@ impl Holdings {
     }
 
     fn on(node: &NodeConfig, gpus: &[Gpu], share: &NodeShare, confined: bool) -> Holdings {
-        let mut units = Vec::new();
+        let (mut units, mut has_slice) = (Vec::new(), false);
         for name in share.gres.iter().map(|grant| &grant.name).unique() {
-            let files: BTreeMap<_, _> = numbered(node, name).into_iter().collect();
-            units.extend(granted(share, name).into_iter().map(|index| {
+            let files: BTreeMap<_, _> = numbered(node, if name == SHARD { GPU } else { name }).into_iter().collect();
+            let indices = granted(share, name).into_iter();
+            for index in indices.filter_map(|index| if name == SHARD { gpu_of(node, index) } else { Some(index) }) {
                 let file = files.get(&index).copied();
-                let number = gpus.iter().position(|gpu| file == Some(&gpu.file)).map_or(index, |number| number as u32);
-                Unit {
+                let known = gpus.iter().zip(0..).find(|(gpu, _)| file.is_some_and(|file| gpu.is(file)));
+                has_slice |= known.is_some_and(|(gpu, _)| gpu.profile.is_some());
+                // `gres.conf` may name a slice by just one of its files.
+                let files = file.into_iter().chain(known.into_iter().flat_map(|(gpu, _)| &gpu.files));
+                units.push(Unit {
                     name: name.clone(),
                     index,
-                    number,
-                    devices: file.into_iter().flat_map(paths).filter_map(Device::at).collect(),
-                }
-            }));
+                    number: known.map_or(index, |(_, number)| number),
+                    devices: files.flat_map(paths).filter_map(Device::at).unique().collect(),
+                    uuid: known.map(|(gpu, _)| gpu.uuid.clone()),
+                });
+            }
         }
         Holdings {
+            gpu_count: distinct(&units).iter().filter(|unit| unit.is_on_gpu()).count() as u64,
             units,
-            gpu_count: share.gres.iter().filter(|grant| grant.name == GPU).map(|grant| grant.count).sum(),
             confined,
-            mixed_models: !gpus.iter().map(|gpu| &gpu.kind).all_equal(),
+            mixed_models: !gpus.iter().map(|gpu| &gpu.model).all_equal(),
             vendor_variables: vendor_variables(node).into_iter().map(Into::into).collect(),
+            by_uuid: has_slice || (!confined && gpus.iter().any(|gpu| gpu.profile.is_some())),
         }
+    }
+
+    pub fn uuids(&self) -> Vec<String> {
+        self.units.iter().filter_map(|unit| unit.uuid.clone()).unique().collect()
     }
 
     /// What has to be hidden from a task that gets only `own`.
@@ -114,23 +145,37 @@ impl Holdings {
 
     /// The indices that Slurm shows for `own`. Where the others are hidden, those are the step's first so many.
     pub fn as_listed(&self, own: &[&Unit]) -> Vec<u32> {
-        let alike = self.units.iter().filter(|unit| own.first().is_some_and(|first| first.name == unit.name));
+        let alike =
+            distinct(&self.units).into_iter().filter(|unit| own.first().is_some_and(|first| first.name == unit.name));
         alike.filter(|unit| self.confined || own.contains(unit)).take(own.len()).map(|unit| unit.index).collect()
     }
 
     /// Tells a program of its GPUs. `listing` is the variable for their numbers on the node.
     pub fn describe(&self, environment: &mut Environment, own: &[&Unit], listing: &str) {
-        let stale = self.vendor_variables.iter().map(String::as_str).chain([listing, "SLURM_GPUS_ON_NODE"]);
+        let stale = self.vendor_variables.iter().map(String::as_str).chain([
+            listing,
+            "SLURM_GPUS_ON_NODE",
+            "SLURM_SHARDS_ON_NODE",
+        ]);
         stale.for_each(|name| unset(environment, name));
         if self.gpu_count > 0 {
             set(environment, "SLURM_GPUS_ON_NODE", self.gpu_count);
         }
-        let own = own.iter().copied().filter(|unit| unit.name == GPU).collect_vec();
+        if let shards @ 1.. = self.units.iter().filter(|unit| unit.name == SHARD).count() {
+            set(environment, "SLURM_SHARDS_ON_NODE", shards);
+        }
+        let own = distinct(own.iter().copied().filter(|unit| unit.is_on_gpu()));
         if own.is_empty() {
             return;
         }
         set(environment, listing, self.as_listed(&own).iter().join(","));
         self.vendor_variables.iter().for_each(|name| set(environment, name, self.as_seen(&own)));
+        let uuids: Option<Vec<_>> = own.iter().map(|unit| unit.uuid.as_deref()).collect();
+        if let Some(uuids) =
+            uuids.filter(|_| self.by_uuid && self.vendor_variables.iter().any(|name| name == CUDA_VARIABLE))
+        {
+            set(environment, CUDA_VARIABLE, uuids.join(","));
+        }
         // Left to itself, CUDA counts the fastest model first.
         if self.mixed_models && !self.confined {
             set(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
@@ -185,13 +230,31 @@ mod tests {
     #[test]
     fn only_the_files_of_other_gpus_are_denied() {
         let expected = ["/dev/null", "/dev/random"].map(|path| Device::at(Path::new(path)).unwrap());
-        assert_eq!(denied(&node(&[]), &share(&[1])), expected);
+        assert_eq!(denied(&node(&[]), &[], &share(&[1])), expected);
+    }
+
+    #[test]
+    fn a_slice_goes_by_its_uuid_and_an_undeclared_one_is_denied() {
+        let slice = |uuid: &str, own: &str| Gpu {
+            profile: Some("1g.5gb".into()),
+            uuid: uuid.into(),
+            files: vec!["/dev/zero".into(), own.into()],
+            ..Gpu::default()
+        };
+        let gpus = [slice("MIG-a", "/dev/full"), slice("MIG-b", "/dev/random"), slice("MIG-c", "/dev/urandom")];
+        let found = variables(&[GresFlag::NvidiaEnv], &[2], Some(&gpus));
+        assert_eq!(found, "CUDA_VISIBLE_DEVICES=MIG-b SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=2");
+        let expected = ["/dev/null", "/dev/full", "/dev/urandom"].map(|path| Device::at(Path::new(path)).unwrap());
+        assert_eq!(denied(&node(&[]), &gpus, &share(&[2])), expected);
     }
 
     #[test]
     fn among_mixed_models_a_gpu_goes_by_the_drivers_number() {
-        let gpus = [("t4", "/dev/other"), ("a100", "/dev/null")]
-            .map(|(kind, file)| Gpu { kind: kind.into(), file: file.into() });
+        let gpus = [("t4", "/dev/other"), ("a100", "/dev/null")].map(|(kind, file)| Gpu {
+            model: kind.into(),
+            files: vec![file.into()],
+            ..Gpu::default()
+        });
         let found = variables(&[GresFlag::NvidiaEnv], &[0], Some(&gpus));
         assert_eq!(found, "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=1 SLURM_GPUS_ON_NODE=1 SLURM_JOB_GPUS=0");
     }

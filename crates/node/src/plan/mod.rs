@@ -49,6 +49,8 @@ pub struct Plan {
     pub script: Option<Script>,
     pub hooks: JobHooks,
     pub task_hooks: TaskHooks,
+    /// The UUIDs of the GPUs whose use is recorded.
+    pub measured_gpus: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -112,6 +114,7 @@ impl Plan {
             script: None,
             hooks: JobHooks::new(site, &job, share),
             task_hooks: TaskHooks::of_site(site),
+            measured_gpus: if config.gpus.unmeasured { Vec::new() } else { Holdings::of(site, share).uuids() },
         };
         plan.script = batch.map(|batch| plan.script(site, share, batch, folder));
         Ok(plan)
@@ -157,7 +160,7 @@ fn limits(site: &Site, share: &NodeShare) -> Limits {
     Limits {
         memory: MemoryLimit::of(share.memory, node.memory - node.reserved_memory, &config.cgroup),
         cpus: cpus(site, share).filter(|_| config.cgroup.constrain_cores),
-        denied_devices: (config.cgroup.constrain_devices && has_devices).then(|| gres::denied(node, share)),
+        denied_devices: (config.cgroup.constrain_devices && has_devices).then(|| gres::denied(node, &site.gpus, share)),
     }
 }
 

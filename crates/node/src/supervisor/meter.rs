@@ -5,9 +5,11 @@
 //! process, and samples of all processes together.
 
 use nix::unistd::{Pid, SysconfVar, sysconf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::cgroup::Cgroup;
+use crate::gpu_use::GpuMeter;
 use crate::process;
 use crate::sys::{self, Reaped};
 use sluice_model::{Exit, Usage};
@@ -21,6 +23,7 @@ pub struct Meter<'a> {
     started: Instant,
     pub next_sample: Instant,
     usage: Usage,
+    gpus: GpuMeter,
     /// The bytes that keepers read and wrote, once there have been any keepers.
     transferred_by_steps: Option<[u64; 2]>,
 }
@@ -33,6 +36,7 @@ impl<'a> Meter<'a> {
             started,
             next_sample: started + SHORTEST_INTERVAL,
             usage: Usage::default(),
+            gpus: GpuMeter::default(),
             transferred_by_steps: None,
         }
     }
@@ -42,6 +46,13 @@ impl<'a> Meter<'a> {
         let resident =
             self.cgroup.and_then(Cgroup::resident_memory).unwrap_or_else(|| resident_in_descendants(keepers));
         self.usage.peak_memory_bytes = self.usage.peak_memory_bytes.max(resident);
+        // Supervisors and keepers work in their run's folder.
+        self.gpus.sample(Path::new("."), || {
+            process::descendants(Pid::this(), keepers)
+                .iter()
+                .map(|process| process.id.as_raw().unsigned_abs())
+                .collect()
+        });
         self.next_sample = Instant::now() + (self.started.elapsed() / 10).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     }
 
@@ -83,7 +94,8 @@ impl<'a> Meter<'a> {
 
     /// Complete once every process has been reaped.
     pub fn totals(&self) -> Usage {
-        let mut usage = self.usage;
+        let mut usage =
+            Usage { gpu_percent: self.gpus.mean_percent(), peak_gpu_memory_bytes: self.gpus.peak_bytes, ..self.usage };
         // A process's peak includes shared libraries, and its time as a copy of us before its exec.
         let charged = self.cgroup.and_then(Cgroup::peak_memory).unwrap_or(u64::MAX);
         usage.peak_memory_bytes = usage.peak_memory_bytes.min(charged);

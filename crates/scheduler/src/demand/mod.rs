@@ -7,7 +7,7 @@ mod memory;
 
 use sluice_model::config::Granule;
 use sluice_model::{
-    GPU, Gres, Memory, Origin, OverSubscribe, Refusal, RefusalCode, ResourceRequest, Sharing, TimeLimit, Uid,
+    GPU, Gres, Memory, Origin, OverSubscribe, Refusal, RefusalCode, ResourceRequest, SHARD, Sharing, TimeLimit, Uid,
 };
 use std::sync::Arc;
 
@@ -25,6 +25,16 @@ pub(crate) struct GresDemand {
     pub per_job: u64,
 }
 
+/// The most that a job may be given of a generic resource, whatever it has asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Ration {
+    pub name: String,
+    /// Absent for all kinds together.
+    pub kind: Option<String>,
+    pub per_job: u64,
+    pub per_node: u64,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Demand {
     pub request: Arc<ResourceRequest>,
@@ -32,6 +42,8 @@ pub(crate) struct Demand {
     pub counts: Counts,
     /// Those with a kind come first, so that they get first pick.
     pub gres: Vec<GresDemand>,
+    /// What limits leave the job. They steer a request that names no kind to the kinds that it may have.
+    pub rations: Vec<Ration>,
     pub cpus_per_task: u32,
     pub cpus_per_gpu: u32,
     pub min_cpus_per_node: u32,
@@ -88,6 +100,7 @@ impl Demand {
             partition,
             counts,
             gres,
+            rations: Vec::new(),
             cpus_per_task: request.cpus_per_task.unwrap_or(1).max(1),
             cpus_per_gpu: request
                 .cpus_per_gpu
@@ -107,12 +120,19 @@ impl Demand {
             required: required.ones().collect(),
             constraints,
         };
+        if demand.wants_gpus() && demand.wants_shards() {
+            return Err(RefusalCode::InvalidGres.because("a job has either GPUs or shards"));
+        }
         demand.settle_memory(layout);
         Ok(demand)
     }
 
     pub fn wants_gpus(&self) -> bool {
         self.gres.iter().any(|gres| gres.name == GPU)
+    }
+
+    pub fn wants_shards(&self) -> bool {
+        self.gres.iter().any(|gres| gres.name == SHARD)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use fixedbitset::FixedBitSet;
 use sluice_model::config::{Config, Granule, resource_weights};
-use sluice_model::{Gres, Mib, NodeConfig, NodeShare, PartitionConfig, Tres};
+use sluice_model::{GPU, Gres, Mib, NodeConfig, NodeShare, PartitionConfig, SHARD, Tres};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use super::Pools;
 
 /// A position in `Config::nodes`. It doubles as the bit in a `NodeSet`.
 pub(crate) type NodeId = usize;
@@ -22,8 +24,14 @@ pub(crate) struct Shape {
     /// CPUs are handed out in multiples of this.
     pub granule: u32,
     pub memory: Mib,
-    /// The partitions with `MaxCPUsPerNode` that hold this node. Each is counted in a pool after those of the gres.
-    pub capped: Vec<PartitionId>,
+    pub gpus: u64,
+    pub pools: Pools,
+}
+
+impl Shape {
+    pub fn socket_of(&self, cpu: u32) -> usize {
+        (cpu / self.cpus_per_socket) as usize
+    }
 }
 
 #[derive(Debug)]
@@ -72,11 +80,10 @@ impl Layout {
             Granule::Socket => cpus_per_socket,
             Granule::Node => cpus.max(1),
         };
-        let capped = (0..self.partition_nodes.len())
-            .filter(|&partition| self.partition(partition).max_cpus_per_node.is_some())
-            .filter(|&partition| self.partition_nodes[partition].contains(id))
-            .collect();
-        Shape { cpus, threads, cpus_per_socket, granule, memory: node.memory - node.reserved_memory, capped }
+        let partitions = self.config.partitions.iter().enumerate();
+        let partitions: Vec<_> = partitions.filter(|&(at, _)| self.partition_nodes[at].contains(id)).collect();
+        let (memory, gpus) = (node.memory - node.reserved_memory, node.count_of(GPU));
+        Shape { cpus, threads, cpus_per_socket, granule, memory, gpus, pools: Pools::new(node, &partitions) }
     }
 
     pub fn node(&self, id: NodeId) -> &NodeConfig {
@@ -114,10 +121,17 @@ impl Layout {
         nodes.into_iter().map(|id| self.node(id).name.clone()).collect()
     }
 
-    /// The pool in which `partition`'s CPUs on this node are counted, if it has a cap.
-    pub fn cap_pool(&self, node: NodeId, partition: PartitionId) -> Option<usize> {
-        let position = self.shapes[node].capped.iter().position(|&capped| capped == partition)?;
-        Some(self.node(node).gres.len() + position)
+    /// Whether a job's share keeps any of this resource from others. GPUs and their shards do so for each other.
+    pub fn holds_gres(&self, share: &NodeShare, name: &str, kind: Option<&str>) -> bool {
+        let is_kind = |own: &Option<String>| kind.is_none() || own.as_deref() == kind;
+        let on_gpus = name == GPU || name == SHARD;
+        share.gres.iter().any(|grant| match self.node_id(&share.node).map(|node| self.node(node)) {
+            Some(node) if on_gpus && grant.name == SHARD => {
+                let mut gpus = node.each_gpu().zip(node.shards_by_gpu(&grant.indices));
+                gpus.any(|((_, gpu), shards)| shards > 0 && is_kind(&gpu.kind))
+            }
+            _ => (grant.name == name || (on_gpus && grant.name == GPU)) && is_kind(&grant.kind),
+        })
     }
 
     pub fn tres_of<'a>(&self, shares: impl IntoIterator<Item = &'a NodeShare, IntoIter: Clone>) -> Tres {

@@ -40,7 +40,7 @@ pub(crate) struct Load {
     /// Summed over jobs that may share them (`OverSubscribe`), so possibly more than the node has.
     pub shared_cpus: u32,
     pub memory: Mib,
-    /// One count for each of the node's gres, then for each capped partition. Missing ones are zero.
+    /// See `Pools`. Missing ones are zero.
     pub pools: SmallVec<[u64; 2]>,
     pub tenancy: Tenancy,
 }

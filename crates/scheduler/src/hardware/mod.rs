@@ -3,9 +3,11 @@
 mod layout;
 mod load;
 mod node;
+mod pools;
 mod timeline;
 
 pub(crate) use layout::{Layout, NodeId, NodeSet, PartitionId, Shape};
 pub(crate) use load::{Load, Tenancy};
 pub(crate) use node::{Link, Node, Tenant};
+pub(crate) use pools::{Pools, WHOLE_GPU};
 pub(crate) use timeline::Timeline;

@@ -88,9 +88,9 @@ impl Case<'_> {
         let holds = |tenant: &&Tenant| match resource {
             Resource::Cpu => tenant.load.cpus + tenant.load.shared_cpus > 0,
             Resource::Memory => tenant.load.memory.0 > 0,
-            Resource::Gres { name, kind } => tenant
-                .share()
-                .is_some_and(|share| share.gres.iter().any(|g| g.name == *name && (kind.is_none() || g.kind == *kind))),
+            Resource::Gres { name, kind } => {
+                tenant.share().is_some_and(|share| self.scheduler.layout.holds_gres(share, name, kind.as_deref()))
+            }
             _ => true,
         };
         let tenants = nodes.flat_map(|node| &self.scheduler.nodes[node].tenants);

@@ -1,10 +1,11 @@
 //! What some of a job's tasks take of one node, and whether that is free. Scheduling and
 //! explaining both ask here.
 
-use sluice_model::{GPU, GresFlag, Memory, Mib, NodeConfig, NodeGres, Resource};
+use sluice_model::{GPU, Memory, Mib, NodeConfig, Resource};
 use smallvec::SmallVec;
 use std::ops::ControlFlow;
 
+use super::gres::Taking;
 use crate::demand::{Demand, GresDemand};
 use crate::hardware::{Layout, Load, NodeId, Shape};
 
@@ -28,6 +29,8 @@ pub(crate) struct Claim {
     pub held_cpus: u32,
     pub memory: Mib,
     pub gres: GresCounts,
+    /// This node's part of each of `Demand::rations`.
+    pub allotted: GresCounts,
 }
 
 /// One thing that a claim finds too little of.
@@ -45,6 +48,8 @@ enum Short {
     Memory,
     /// A position in `Demand::gres`.
     Gres(usize),
+    /// A position in `Demand::rations`.
+    Ration(usize),
     TmpDisk,
     /// The node itself: its sockets or cores, or whose it is.
     Node,
@@ -60,22 +65,19 @@ impl Lack {
             Short::Gres(index) => {
                 Resource::Gres { name: demand.gres[index].name.clone(), kind: demand.gres[index].kind.clone() }
             }
+            Short::Ration(index) => {
+                Resource::Gres { name: demand.rations[index].name.clone(), kind: demand.rations[index].kind.clone() }
+            }
         }
     }
 }
 
-impl GresDemand {
-    fn accepts(&self, gres: &NodeGres) -> bool {
-        gres.name == self.name && (self.kind.is_none() || self.kind == gres.kind)
-    }
-}
-
-impl Site<'_> {
-    pub fn config(&self) -> &NodeConfig {
+impl<'a> Site<'a> {
+    pub fn config(&self) -> &'a NodeConfig {
         self.layout.node(self.node)
     }
 
-    pub fn shape(&self) -> &Shape {
+    pub fn shape(&self) -> &'a Shape {
         &self.layout.shapes[self.node]
     }
 
@@ -111,7 +113,8 @@ impl Site<'_> {
             }
             Some(Memory::PerCpu(each)) => each.times(usable_cpus),
         };
-        Claim { node: self.node, slots, usable_cpus, held_cpus, memory, gres }
+        let allotted = demand.whole_rations();
+        Claim { node: self.node, slots, usable_cpus, held_cpus, memory, gres, allotted }
     }
 
     fn cpus_for(&self, slots: u32, gpus: u64) -> (u32, u32) {
@@ -161,17 +164,27 @@ impl Site<'_> {
             }
         }
         within(Short::Memory, claim.memory.0, used.memory.0, shape.memory.0)?;
-        if let Some(pool) = self.layout.cap_pool(self.node, demand.partition) {
-            let cap = self.layout.partition(demand.partition).max_cpus_per_node.map_or(cpus, u64::from);
-            within(Short::Cpus, held, used.pool(pool), cap)?;
+        if let Some(cap) = shape.pools.cap(demand.partition)
+            && let Some(most) = self.layout.partition(demand.partition).max_cpus_per_node
+        {
+            within(Short::Cpus, held, used.pool(cap.node), most.into())?;
         }
-        if !demand.gres.is_empty() {
-            let mut taken = used.clone();
-            for (index, (gres, &count)) in demand.gres.iter().zip(&claim.gres).enumerate() {
-                let pools = config.gres.iter().enumerate().filter(|(_, pool)| gres.accepts(pool));
-                let (in_use, all) = pools.fold((0, 0), |(a, b), (pool, gres)| (a + taken.pool(pool), b + gres.count));
-                within(Short::Gres(index), count, in_use, all)?;
-                self.take_gres(gres, count, &mut taken);
+        if !shape.pools.sockets.is_empty() && held + u64::from(used.cpus) <= cpus {
+            let [room, most] = [used, &Load::default()].map(|used| self.socket_room(used).iter().sum::<u32>());
+            within(Short::Cpus, held, most.saturating_sub(room).into(), most.into())?;
+        }
+        let mut taking = Taking::new(*self, claim, used);
+        for (index, (gres, &count)) in demand.gres.iter().zip(&claim.gres).enumerate() {
+            let found = taking.take(gres, count);
+            if found < count {
+                let most = Taking::new(*self, claim, &Load::default()).take(gres, u64::MAX).max(found);
+                within(Short::Gres(index), count, most - found, most)?;
+            }
+        }
+        if !demand.rations.is_empty() {
+            let load = self.load(claim, used);
+            for (index, (ration, &allotted)) in demand.rations.iter().zip(&claim.allotted).enumerate() {
+                within(Short::Ration(index), ration.part_of(config, &load), 0, allotted)?;
             }
         }
         within(Short::TmpDisk, demand.request.tmp_disk.unwrap_or_default().0, 0, config.tmp_disk.0)?;
@@ -187,37 +200,23 @@ impl Site<'_> {
             && request.tasks_per_socket.is_none_or(|most| tasks <= most.saturating_mul(config.sockets))
     }
 
-    /// Adds `count` to `taken`, from the first pools that have any left.
-    fn take_gres(&self, gres: &GresDemand, mut count: u64, taken: &mut Load) {
-        for (pool, offered) in self.config().gres.iter().enumerate().filter(|(_, pool)| gres.accepts(pool)) {
-            let part = count.min(offered.count.saturating_sub(taken.pool(pool)));
-            count -= part;
-            if !offered.flags.contains(&GresFlag::NoConsume) {
-                *taken.pool_mut(pool) += part;
-            }
-        }
-    }
-
     /// The load that a claim which fits adds to `used`.
     pub fn load(&self, claim: &Claim, used: &Load) -> Load {
-        let demand = self.demand;
-        let mut load = Load { tenancy: demand.tenancy, ..Load::default() };
-        *if demand.oversubscribe.is_some() { &mut load.shared_cpus } else { &mut load.cpus } = claim.held_cpus;
+        let (demand, pools) = (self.demand, &self.shape().pools);
+        let mut taking = Taking::new(*self, claim, used);
+        for (gres, &count) in demand.gres.iter().zip(&claim.gres) {
+            taking.take(gres, count);
+        }
+        let shared = demand.oversubscribe.is_some();
+        if demand.whole_node && !shared {
+            taking.take_the_rest();
+        }
+        let mut load = Load { tenancy: demand.tenancy, ..taking.own };
         if self.layout.config.selection.memory {
             load.memory = claim.memory;
         }
-        let mut taken = used.clone();
-        for (gres, &count) in demand.gres.iter().zip(&claim.gres) {
-            self.take_gres(gres, count, &mut taken);
-        }
-        for (pool, gres) in self.config().gres.iter().enumerate() {
-            let unasked = gres.flags.iter().any(|flag| matches!(flag, GresFlag::NoConsume | GresFlag::Explicit));
-            let all = demand.whole_node && demand.oversubscribe.is_none() && !unasked;
-            *load.pool_mut(pool) = if all { gres.count } else { taken.pool(pool) }.saturating_sub(used.pool(pool));
-        }
-        if let Some(pool) = self.layout.cap_pool(self.node, demand.partition) {
-            *load.pool_mut(pool) = claim.held_cpus.into();
-        }
+        let by_socket = if pools.sockets.is_empty() { Vec::new() } else { self.deal_to_sockets(claim, used) };
+        pools.count_cpus(&mut load, claim.held_cpus, &by_socket, shared, Some(demand.partition));
         load
     }
 }

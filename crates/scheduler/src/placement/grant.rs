@@ -1,12 +1,13 @@
 //! From amounts to the very CPUs and devices that a job gets, and back.
 
 use itertools::Itertools;
-use sluice_model::{Allocation, Distribution, GresGrant, Job, JobState, NodeShare};
+use sluice_model::{Allocation, Distribution, GPU, GresGrant, Job, JobState, NodeShare, SHARD};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Claim, Placement, Site};
 use crate::demand::{self, Demand};
-use crate::hardware::{Layout, Load, Node, NodeId};
+use crate::hardware::{Layout, Load, Node, NodeId, WHOLE_GPU};
 
 pub(crate) fn allocate(
     demand: &Demand,
@@ -19,7 +20,7 @@ pub(crate) fn allocate(
         NodeShare {
             node: site.config().name.clone(),
             cpus: claim.usable_cpus,
-            cpu_ids: pick_cpus(site, claim, node),
+            cpu_ids: pick_cpus(site, claim, load, node),
             memory: load.memory,
             tasks,
             gres: pick_gres(site, load, node),
@@ -62,8 +63,20 @@ pub(crate) fn level(mut total: u32, limits: &[u32]) -> Vec<u32> {
     dealt
 }
 
-/// Tasks of one CPU go round the sockets, and larger ones fill them in turn. CPUs that no other job has come first.
-fn pick_cpus(site: Site, claim: &Claim, node: &Node) -> Vec<u32> {
+impl Site<'_> {
+    /// Tasks of one CPU go round the sockets, and larger ones fill them in turn.
+    pub(super) fn goes_round_sockets(&self) -> bool {
+        let request = &self.demand.request;
+        let in_blocks = self.layout.config.selection.block_cores
+            || self.demand.cpus_per_task > 1
+            || request.tasks_per_node.is_some()
+            || matches!(request.distribution, Some(Distribution::Plane(_)));
+        !in_blocks && self.shape().granule == self.shape().threads
+    }
+}
+
+/// CPUs that no other job has come first.
+fn pick_cpus(site: Site, claim: &Claim, load: &Load, node: &Node) -> Vec<u32> {
     let (shape, config) = (site.shape(), site.config());
     let mut sharers = vec![0u32; config.cpus as usize];
     let mut note = |cpus: &[u32], weight: u32| {
@@ -78,29 +91,38 @@ fn pick_cpus(site: Site, claim: &Claim, node: &Node) -> Vec<u32> {
         let weight = if tenant.load.cpus > 0 { u32::MAX - 1 } else { u32::from(tenant.load.shared_cpus > 0) };
         note(tenant.share().map_or(&[], |share| &share.cpu_ids), weight);
     }
-    let request = &site.demand.request;
-    let in_blocks = site.layout.config.selection.block_cores
-        || site.demand.cpus_per_task > 1
-        || request.tasks_per_node.is_some()
-        || matches!(request.distribution, Some(Distribution::Plane(_)));
-    let round_robin = !in_blocks && shape.granule == shape.threads;
+    let round_robin = site.goes_round_sockets();
+    let mut dealt = shape.pools.sockets_of(site.demand.oversubscribe.is_some()).map(|pool| load.pool(pool) as usize);
     let sockets = (0..config.cpus).chunk_by(|cpu| cpu / shape.cpus_per_socket);
     let ranked = sockets.into_iter().flat_map(|(_, cpus)| {
-        let cpus = cpus.map(|cpu| (sharers[cpu as usize], cpu)).sorted().zip(0..);
+        let cpus =
+            cpus.map(|cpu| (sharers[cpu as usize], cpu)).sorted().take(dealt.next().unwrap_or(usize::MAX)).zip(0..);
         cpus.map(|((sharers, cpu), place)| (sharers, if round_robin { place / shape.threads } else { 0 }, cpu))
     });
     ranked.sorted().take(claim.held_cpus as usize).map(|(.., cpu)| cpu).sorted().collect()
 }
 
 fn pick_gres(site: Site, load: &Load, node: &Node) -> Vec<GresGrant> {
-    let pools = &site.config().gres;
+    let (config, gpu_pools) = (site.config(), &site.shape().pools.gpus);
+    let pools = &config.gres;
     let grants = pools.iter().enumerate().filter(|(pool, _)| load.pool(*pool) > 0).map(|(pool, gres)| {
         let held = node.tenants.iter().filter_map(|tenant| tenant.share()).flat_map(|share| &share.gres);
-        let held = held.filter(|grant| grant.name == gres.name).flat_map(|grant| &grant.indices).collect_vec();
-        let first: u64 = pools[..pool].iter().filter(|other| other.name == gres.name).map(|other| other.count).sum();
-        let devices = if gres.name == sluice_model::GPU || !gres.files.is_empty() { gres.count } else { 0 };
-        let free = (first..first + devices).map(|index| index as u32).filter(|index| !held.contains(&index));
-        let indices = free.take(load.pool(pool) as usize).collect();
+        let held: BTreeSet<_> = held.filter(|grant| grant.name == gres.name).flat_map(|grant| &grant.indices).collect();
+        let indices = if gres.name == SHARD {
+            let gpus = itertools::izip!(gpu_pools.clone(), config.each_gpu(), config.shard_ranges());
+            let gpus = gpus.filter(|(_, (_, gpu), _)| gres.divides(gpu.kind.as_deref()));
+            gpus.flat_map(|(gpu, _, all)| all.filter(|shard| !held.contains(shard)).take(load.pool(gpu) as usize))
+                .collect()
+        } else {
+            let first: u64 =
+                pools[..pool].iter().filter(|other| other.name == gres.name).map(|other| other.count).sum();
+            let devices = if gres.name == GPU || !gres.files.is_empty() { gres.count } else { 0 };
+            let is_free = |index: &u32| match gpu_pools.clone().nth(*index as usize).filter(|_| gres.name == GPU) {
+                Some(gpu) => load.pool(gpu) == WHOLE_GPU,
+                None => !held.contains(index),
+            };
+            (first..first + devices).map(|index| index as u32).filter(is_free).take(load.pool(pool) as usize).collect()
+        };
         GresGrant { name: gres.name.clone(), kind: gres.kind.clone(), count: load.pool(pool), indices }
     });
     grants.collect()
@@ -113,17 +135,25 @@ pub(crate) fn load_of(job: &Job, allocation: &Allocation, share: &NodeShare, nod
     let sharing = job.request.resources.sharing;
     let tenancy = demand::tenancy(sharing, settings.is_some_and(|settings| settings.exclusive_user), job.owner.uid);
     let mut load = Load { memory: share.memory, tenancy, ..Load::default() };
-    let cpus = if job.state == JobState::Suspended { 0 } else { share.cpu_ids.len() as u32 };
-    match settings.and_then(|settings| demand::oversubscription(sharing, settings.oversubscribe)) {
-        Some(_) => load.shared_cpus = cpus,
-        None => load.cpus = cpus,
-    }
-    for (pool, gres) in layout.node(node).gres.iter().enumerate() {
+    let (config, shape) = (layout.node(node), &layout.shapes[node]);
+    let cpus = if job.state == JobState::Suspended { &[][..] } else { &share.cpu_ids };
+    let on_socket = |socket| cpus.iter().filter(|&&cpu| shape.socket_of(cpu) == socket).count() as u32;
+    let by_socket = (0..shape.pools.sockets.len()).map(on_socket).collect_vec();
+    let shared = settings.and_then(|settings| demand::oversubscription(sharing, settings.oversubscribe)).is_some();
+    shape.pools.count_cpus(&mut load, cpus.len() as u32, &by_socket, shared, partition);
+    for (pool, gres) in config.gres.iter().enumerate() {
         let grants = share.gres.iter().filter(|grant| grant.name == gres.name && grant.kind == gres.kind);
         *load.pool_mut(pool) = grants.map(|grant| grant.count).sum();
     }
-    if let Some(pool) = partition.and_then(|partition| layout.cap_pool(node, partition)) {
-        *load.pool_mut(pool) = cpus.into();
+    for grant in &share.gres {
+        let taken = shape.pools.gpus.clone().zip(config.shards_by_gpu(&grant.indices)).zip(0..);
+        for ((pool, shards), gpu) in taken {
+            *load.pool_mut(pool) += match grant.name.as_str() {
+                GPU if grant.indices.contains(&gpu) => WHOLE_GPU,
+                SHARD => shards.into(),
+                _ => 0,
+            };
+        }
     }
     load
 }

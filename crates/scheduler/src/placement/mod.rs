@@ -2,10 +2,16 @@
 
 mod claim;
 mod grant;
+mod gres;
+mod offer;
+mod rations;
 mod search;
 mod select;
+mod sockets;
+mod stranding;
 
 pub(crate) use claim::{Claim, Lack, Site};
 pub(crate) use grant::{allocate, level, load_of};
+pub(crate) use offer::largest;
 pub(crate) use search::{Closure, Search};
-pub(crate) use select::{Placement, largest, select};
+pub(crate) use select::{Placement, select};

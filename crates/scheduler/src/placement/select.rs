@@ -1,23 +1,16 @@
 //! Choosing a job's nodes, and dealing its tasks among them.
 
 use itertools::Itertools;
-use sluice_model::GPU;
 use std::cmp::Reverse;
 
 use super::claim::{Claim, GresCounts, Site};
+use super::offer::{Offer, largest};
+use super::rations;
 use crate::demand::Demand;
 use crate::hardware::{Layout, Load, NodeId, NodeSet};
 
 /// A claim on each chosen node with the load that it adds, in the cluster's order.
 pub(crate) type Placement = Vec<(Claim, Load)>;
-
-/// The most that one node could take of a job.
-struct Offer<'a> {
-    site: Site<'a>,
-    used: Load,
-    slots: u32,
-    portions: GresCounts,
-}
 
 /// Places `demand` among `nodes`, each of which bears the load that `used` gives.
 pub(crate) fn select(
@@ -26,7 +19,9 @@ pub(crate) fn select(
     nodes: impl Iterator<Item = NodeId>,
     used: impl Fn(NodeId) -> Load,
 ) -> Option<Placement> {
-    let mut offers = nodes.filter_map(|node| Offer::new(Site { demand, layout, node }, used(node))).collect_vec();
+    let whole = demand.whole_rations();
+    let offers = nodes.filter_map(|node| Offer::new(Site { demand, layout, node }, used(node), whole.clone()));
+    let mut offers = offers.collect_vec();
     if offers.len() < demand.counts.min_nodes as usize {
         return None;
     }
@@ -35,56 +30,12 @@ pub(crate) fn select(
         constraint.alternatives.iter().find_map(|allowed| {
             let offers = offers.iter().filter(|offer| allowed.contains(offer.site.node)).collect_vec();
             let choice = Choice { demand, quotas: &constraint.quotas };
-            if demand.request.contiguous { choice.among_neighbours(offers) } else { choice.among(&offers) }
+            rations::keep(demand, &offers, |offers| match demand.request.contiguous {
+                true => choice.among_neighbours(offers.to_vec()),
+                false => choice.sparing_gpu_nodes(offers),
+            })
         })
     })
-}
-
-/// The largest amount up to `most` that `fits`, given that `least` does.
-pub(crate) fn largest(mut least: u64, mut most: u64, fits: impl Fn(u64) -> bool) -> u64 {
-    while least < most {
-        let middle = most - (most - least) / 2;
-        if fits(middle) { least = middle } else { most = middle - 1 }
-    }
-    least
-}
-
-impl<'a> Offer<'a> {
-    fn new(site: Site<'a>, used: Load) -> Option<Self> {
-        let counts = &site.demand.counts;
-        let (least_slots, least_portions) = (counts.least_slots_per_node(), site.least_portions());
-        let fits = |slots: u64, portions: &[u64]| site.fits(&site.claim(slots as u32, portions), &used);
-        if !fits(least_slots.into(), &least_portions) {
-            return None;
-        }
-        let most_slots = counts.slots.map_or(least_slots, |slots| slots.min(counts.slots_per_node.unwrap_or(slots)));
-        let slots = largest(least_slots.into(), most_slots.into(), |slots| fits(slots, &least_portions)) as u32;
-        let mut portions = least_portions;
-        for (index, gres) in site.demand.gres.iter().enumerate() {
-            portions[index] = largest(portions[index], gres.per_job, |portion| {
-                let mut tried = portions.clone();
-                tried[index] = portion;
-                fits(least_slots.into(), &tried)
-            });
-        }
-        Some(Offer { site, used, slots, portions })
-    }
-
-    fn idle_cpus(&self) -> i64 {
-        i64::from(self.site.shape().cpus) - i64::from(self.used.cpus) - i64::from(self.used.shared_cpus)
-    }
-
-    /// Light nodes first, idle CPUs before shared ones, and GPU nodes last for a job that needs no GPU.
-    fn standing(&self) -> (u32, bool, bool) {
-        let (demand, config) = (self.site.demand, self.site.config());
-        let crowded = demand.oversubscribe.is_some() && self.idle_cpus() < self.site.least_claim().held_cpus.into();
-        (config.weight, crowded, !demand.wants_gpus() && config.gres.iter().any(|gres| gres.name == GPU))
-    }
-
-    fn preference(&self) -> (u32, i64, NodeId) {
-        let spread_out = self.site.demand.least_loaded || self.site.demand.oversubscribe.is_some();
-        (self.site.config().weight, if spread_out { -self.idle_cpus() } else { 0 }, self.site.node)
-    }
 }
 
 struct Choice<'a> {
@@ -93,6 +44,18 @@ struct Choice<'a> {
 }
 
 impl Choice<'_> {
+    /// A job without GPUs would rather have more nodes than one with GPUs, unless those others are heavier.
+    fn sparing_gpu_nodes(&self, offers: &[&Offer]) -> Option<Placement> {
+        let placement = self.among(offers)?;
+        let is_chosen =
+            |offer: &&&Offer| placement.binary_search_by_key(&offer.site.node, |(claim, _)| claim.node).is_ok();
+        let wasted = offers.iter().filter(|offer| offer.is_wasteful()).filter(is_chosen);
+        let Some(weight) = wasted.map(|offer| offer.site.config().weight).max() else { return Some(placement) };
+        let plain = offers.iter().copied().filter(|offer| !offer.is_wasteful() && offer.site.config().weight <= weight);
+        let is_as_good = |other: &Placement| !self.demand.counts.most_nodes || other.len() >= placement.len();
+        self.among(&plain.collect_vec()).filter(is_as_good).or(Some(placement))
+    }
+
     fn among(&self, offers: &[&Offer]) -> Option<Placement> {
         let counts = &self.demand.counts;
         let allowed = &self.demand.request.node_counts;
@@ -121,7 +84,7 @@ impl Choice<'_> {
         }
         let mut others = offers.iter().copied().filter(|offer| !is_among(offer, &fixed)).collect_vec();
         let chosen = self.fill(&fixed, &others, wanted, max).or_else(|| {
-            others.sort_by_key(|offer| Reverse((offer.portions.iter().sum::<u64>(), offer.slots)));
+            others.sort_by_key(|offer| Reverse(offer.room()));
             self.fill(&fixed, &others, wanted, max)
         });
         self.deal(chosen.or_else(|| {
@@ -132,8 +95,7 @@ impl Choice<'_> {
 
     /// The nodes named with `--nodelist`, and enough for each `feature*N`.
     fn compulsory<'o, 's>(&self, offers: &[&'o Offer<'s>]) -> Option<Vec<&'o Offer<'s>>> {
-        let is_required = |offer: &&Offer| self.demand.required.binary_search(&offer.site.node).is_ok();
-        let mut fixed = offers.iter().copied().filter(is_required).collect_vec();
+        let mut fixed = offers.iter().copied().filter(|offer| offer.is_required()).collect_vec();
         if fixed.len() < self.demand.required.len() {
             return None;
         }
@@ -200,7 +162,7 @@ impl Choice<'_> {
                 *left -= more;
                 portions[index] += more;
             }
-            let claim = offer.site.claim(least_slots + more_slots, &portions);
+            let claim = offer.claim(least_slots + more_slots, &portions);
             let load = offer.site.fits(&claim, &offer.used).then(|| offer.site.load(&claim, &offer.used))?;
             Some((claim, load))
         });

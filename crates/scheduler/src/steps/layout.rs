@@ -168,7 +168,9 @@ impl<'a> Room<'a> {
 }
 
 fn accepts(gres: &Gres, grant: &GresGrant) -> bool {
-    gres.name == grant.name && (gres.kind.is_none() || gres.kind == grant.kind)
+    // Shards that `slurm.conf` gives no type were chosen by that of their GPU.
+    let untyped_shards = grant.name == sluice_model::SHARD && grant.kind.is_none();
+    gres.name == grant.name && (gres.kind.is_none() || gres.kind == grant.kind || untyped_shards)
 }
 
 struct Deal<'a> {

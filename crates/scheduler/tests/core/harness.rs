@@ -126,6 +126,7 @@ impl Cluster {
             cpus: node.cpus,
             memory: node.memory,
             gres: gres.collect(),
+            discovery: node.discovery(),
             ..NodeFacts::default()
         };
         let runs: Vec<RunId> = self.runs.iter().filter(|(_, host)| host == name).map(|(run, _)| *run).collect();

@@ -2,6 +2,7 @@
 
 mod blockers;
 mod dependencies;
+mod gpus;
 mod harness;
 mod invariants;
 mod life;

@@ -91,7 +91,7 @@ fn play(cluster: &mut Cluster, event: &Event) {
     }
 }
 
-fn seeded() -> Config {
+pub fn seeded() -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(100, |cases| cases.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

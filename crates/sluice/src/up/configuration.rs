@@ -73,7 +73,10 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=UNLIMITED State=UP
 fn gres_conf(node: &NodeConfig) -> String {
     let lines = node.gres.iter().flat_map(|gres| {
         let kind = gres.kind.as_ref().map(|kind| format!(" Type={kind}")).unwrap_or_default();
-        gres.files.iter().map(move |file| format!("Name={}{kind} File={file}\n", gres.name))
+        gres.files.iter().map(move |file| {
+            let key = if file.contains(&b',') { "MultipleFiles" } else { "File" };
+            format!("Name={}{kind} {key}={file}\n", gres.name)
+        })
     });
     lines.collect()
 }
@@ -96,7 +99,7 @@ mod tests {
     use sluice_model::{Memory, Mib};
 
     #[test]
-    fn a_workstation_with_two_kinds_of_gpu_is_read_back_as_detected() {
+    fn a_workstation_with_two_kinds_of_gpu_and_a_slice_is_read_back_as_detected() {
         let gpus = |kind: &str, numbers: &[u32]| NodeGres {
             name: "gpu".into(),
             kind: Some(kind.into()),
@@ -111,7 +114,11 @@ mod tests {
             cores_per_socket: 8,
             threads_per_core: 2,
             memory: Mib(64_000),
-            gres: vec![gpus("a100", &[0, 2]), gpus("t4", &[1])],
+            gres: vec![
+                gpus("a100", &[0, 2]),
+                gpus("t4", &[1]),
+                NodeGres { files: vec!["/dev/nvidia3,/dev/cap1,/dev/cap2".into()], ..gpus("3g.20gb", &[3]) },
+            ],
             ..Default::default()
         };
         let mut config = Config { state_dir: "/my state/größe".into(), ..Config::default() };

@@ -4,12 +4,13 @@ use itertools::Itertools;
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::text::{duration, hostlist, memory, tres};
 use sluice_model::{
-    Allocation, ArrayTasks, Exit, GresGrant, Hold, Job, JobFilter, JobId, JobKind, JobRef, JobState, JobView, Memory,
-    NodeShare, RefusalCode, TaskSet,
+    Allocation, ArrayTasks, Exit, Hold, Job, JobFilter, JobId, JobKind, JobRef, JobState, JobView, Memory, NodeConfig,
+    RefusalCode, TaskSet,
 };
 use std::cmp::Reverse;
 
-use super::record::{NULL, Record, add, hosts_or, or, text_or, time_or};
+use super::record::{NULL, Record, add, hosts_or, or, time_or};
+use super::shares;
 use crate::failure::Failure;
 use crate::scontrol::jobs::{LOAD_ERROR, in_any_state};
 use crate::scontrol::{Outcome, Session};
@@ -23,7 +24,8 @@ pub fn show(session: &mut Session, typed: Option<&str>) -> Outcome {
     if views.is_empty() {
         return session.inform("No jobs in the system");
     }
-    let mut jobs = views.iter().filter_map(|view| Some(Shown { view, job: view.record.as_deref()? }));
+    let nodes = shares::nodes_to_know(session, &views).map_err(|error| session.failed(LOAD_ERROR, &error))?;
+    let mut jobs = views.iter().filter_map(|view| Some(Shown { view, job: view.record.as_deref()?, nodes: &nodes }));
     jobs.try_for_each(|shown| shown.describe(session.details).print(session))
 }
 
@@ -76,6 +78,7 @@ fn narrow(view: &mut JobView, task: u32) -> bool {
 struct Shown<'a> {
     view: &'a JobView,
     job: &'a Job,
+    nodes: &'a [NodeConfig],
 }
 
 impl Shown<'_> {
@@ -87,7 +90,7 @@ impl Shown<'_> {
         self.place(&mut record);
         self.size(&mut record);
         if let Some(allocation) = self.job.allocation.as_ref().filter(|_| details) {
-            shares(&mut record, allocation);
+            shares::describe(&mut record, self.job, allocation, self.nodes);
         }
         self.conditions(&mut record);
         self.script(&mut record);
@@ -129,7 +132,7 @@ impl Shown<'_> {
     }
 
     fn times(&self, record: &mut Record) {
-        let Shown { view, job } = self;
+        let Shown { view, job, .. } = self;
         let (run, limit) = (duration::long(view.run_time), duration::long_limit(view.time_limit));
         let least = or(job.request.time_min.map(duration::long_limit), "N/A");
         add!(record, "RunTime={run} TimeLimit={limit} TimeMin={least}");
@@ -252,6 +255,7 @@ impl Shown<'_> {
         if flags.iter().any(Option::is_some) {
             record.push(flags.iter().flatten().join(","));
         }
+        record.optional("GresOneTaskPerSharing", asked.one_task_per_gpu.map(|apart| if apart { "Yes" } else { "No" }));
         record.optional("CpusPerTres", wording::cpus_per_tres(asked));
         record.optional("MemPerTres", wording::mem_per_tres(asked));
         record.optional("TresBind", wording::tres_bind(asked));
@@ -265,33 +269,4 @@ impl Shown<'_> {
         }
         record.optional("NtasksPerTRES", asked.tasks_per_gpu);
     }
-}
-
-/// What the job has on each node. Neighbours that are alike share a line.
-fn shares(record: &mut Record, allocation: &Allocation) {
-    let grants = allocation.nodes.iter().flat_map(|share| &share.gres);
-    let totals = grants.clone().map(label).unique().map(|name| {
-        let count: u64 = grants.clone().filter(|grant| label(grant) == name).map(|grant| grant.count).sum();
-        format!("{name}:{count}")
-    });
-    add!(record, "JOB_GRES={}", text_or(totals.format(",").to_string(), NULL));
-    let alike = |a: &NodeShare, b: &NodeShare| (&a.cpu_ids, a.memory, &a.gres) == (&b.cpu_ids, b.memory, &b.gres);
-    for run in allocation.nodes.chunk_by(alike) {
-        let (nodes, share) = (hostlist::fold(run.iter().map(|share| &share.node)), &run[0]);
-        let mut gres = share.gres.iter().map(|grant| match grant.indices.is_empty() {
-            true => format!("{}(CNT:{})", label(grant), grant.count),
-            false => format!("{}:{}(IDX:{})", label(grant), grant.count, index_list(&grant.indices)),
-        });
-        add!(
-            record,
-            "  Nodes={nodes} CPU_IDs={} Mem={} GRES={}",
-            index_list(&share.cpu_ids),
-            share.memory.0,
-            gres.join(",")
-        );
-    }
-}
-
-fn label(grant: &GresGrant) -> String {
-    [Some(&grant.name), grant.kind.as_ref()].into_iter().flatten().join(":")
 }

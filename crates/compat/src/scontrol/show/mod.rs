@@ -6,6 +6,7 @@ mod node;
 mod partition;
 mod record;
 mod reservation;
+mod shares;
 mod step;
 
 use itertools::Itertools;

@@ -72,12 +72,13 @@ fn limits(record: &mut Record, config: &PartitionConfig) {
     );
     add!(
         record,
-        "MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={} MaxCPUsPerSocket={UNLIMITED}",
+        "MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={} MaxCPUsPerSocket={}",
         or(config.max_nodes, UNLIMITED),
         duration::long_limit(config.max_time),
         config.min_nodes,
         yes(config.least_loaded),
         or(config.max_cpus_per_node, UNLIMITED),
+        or(config.max_cpus_per_socket, UNLIMITED),
     );
 }
 

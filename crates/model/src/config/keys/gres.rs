@@ -30,7 +30,7 @@ pub static KEYS: &[Key<GresLine>] = &[
     warned("Links Link", "devices are chosen without regard to the links between them"),
 ];
 
-/// The node fills in the files of NVIDIA's GPUs where no line names any.
+/// The node asks NVIDIA's driver for its GPUs and MIG slices.
 pub const NVIDIA_DETECTORS: &str = "nvml nvidia";
 
 static DETECTORS: &[Key<GresLine>] =
@@ -44,5 +44,6 @@ static FLAGS: &[Key<GresLine>] = &[
     honoured!("opencl_env", |line, _| line.flags.push(GresFlag::OpenClEnv)),
     honoured!("no_gpu_env", |line, _| line.flags.push(GresFlag::NoGpuEnv)),
     not_needed("CountOnly", "sluice has no plug-ins"),
-    not_needed("one_sharing all_sharing", "it only tunes shards and MPS"),
+    always("all_sharing"),
+    warned("one_sharing", "shards are handed out on every GPU that has any"),
 ];

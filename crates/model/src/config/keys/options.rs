@@ -29,7 +29,9 @@ pub static SELECT: Table = &[
     honoured!("CR_CORE_DEFAULT_DIST_BLOCK", |d, _| d.config.selection.block_cores = true),
     honoured!("CR_LLN", |d, _| d.config.selection.least_loaded = true),
     honoured!("CR_Pack_Nodes", |d, _| d.config.steps.pack_nodes = true),
-    not_needed("LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES", "it only tunes shards and MPS"),
+    honoured!("LL_SHARED_GRES", |d, _| d.config.gpus.least_loaded = true),
+    honoured!("MULTIPLE_SHARING_GRES_PJ", |d, _| d.config.gpus.spread_shards = true),
+    honoured!("ONE_TASK_PER_SHARING_GRES", |d, _| d.config.gpus.one_task_per_gpu = true),
     not_needed("CR_ALLOCATE_FULL_SOCKET", REMOVED),
     refused("ENFORCE_BINDING_GRES", "jobs would get cores that are not next to their GPUs"),
 ];
@@ -177,7 +179,8 @@ pub static STORE: Table = &[
 ];
 
 pub static GATHER: Table = &[
-    not_needed("NoOverMemoryKill DisableGPUAcct", "the value asks for nothing"),
+    honoured!("DisableGPUAcct", |d, _| d.config.gpus.unmeasured = true),
+    not_needed("NoOverMemoryKill", "the value asks for nothing"),
     warned("NoShared NoShare UsePss", "a job's memory is what its cgroup counts"),
     refused("OverMemoryKill", "memory is not polled; limit it with ConstrainRAMSpace=yes in cgroup.conf"),
     others_ignored(),

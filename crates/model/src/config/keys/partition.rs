@@ -24,6 +24,7 @@ pub static KEYS: &[Key<PartitionConfig>] = &[
     honoured!("MinNodes", |p, text| p.min_nodes = number(text)?),
     honoured!("MaxNodes", |p, text| p.max_nodes = limit(text)?),
     honoured!("MaxCPUsPerNode", |p, text| p.max_cpus_per_node = limit(text)?),
+    honoured!("MaxCPUsPerSocket", |p, text| p.max_cpus_per_socket = limit(text)?),
     honoured!("DefMemPerCPU", |p, text| p.default_memory = memory_limit(text)?.map(Memory::PerCpu)),
     honoured!("DefMemPerNode", |p, text| p.default_memory = memory_limit(text)?.map(Memory::PerNode)),
     honoured!("MaxMemPerCPU", |p, text| p.max_memory = memory_limit(text)?.map(Memory::PerCpu)),
@@ -54,7 +55,6 @@ pub static KEYS: &[Key<PartitionConfig>] = &[
     ),
     warned("CpuBind", BINDING).unless("none"),
     refused("ExclusiveTopo", "jobs would share parts of the network").unless("no"),
-    refused("MaxCPUsPerSocket", "jobs would use every CPU of a socket").unless("UNLIMITED INFINITE"),
     refused("SelectTypeParameters", "the cluster's SelectTypeParameters would apply").unless("none"),
 ];
 

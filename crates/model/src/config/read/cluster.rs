@@ -115,8 +115,8 @@ impl Settler<'_> {
 
     /// The type alone does no harm: a node that has such a resource is refused on its own line.
     fn shared_gpus(&mut self) {
-        if self.draft.config.gres_types.iter().any(|name| is_one_of(name, super::nodes::GPU_SHARES)) {
-            self.report("GresTypes", Verdict::Unsupported(Severity::Warning, "no job can share a GPU".into()));
+        if self.draft.config.gres_types.iter().any(|name| is_one_of(name, super::nodes::MPS)) {
+            self.report("GresTypes", Verdict::Unsupported(Severity::Warning, "GPUs are shared by shards only".into()));
         }
     }
 

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::{Findings, Line};
-use crate::GPU;
 use crate::config::keys::gres::{GresLine, KEYS, NVIDIA_DETECTORS};
 use crate::config::value::{Parsed, is_one_of};
-use crate::config::{Config, GresFlag, NodeConfig, NodeGres, Place, Severity, Verdict};
+use crate::config::{Config, NodeConfig, NodeGres, Place, Severity, Verdict};
 use crate::text::hostlist;
+use crate::{GPU, SHARD};
 
 struct Entry<'a> {
     line: &'a Line,
@@ -27,14 +27,28 @@ impl Entry<'_> {
         self.said.name.as_ref() == Some(&gres.name) && kinds.is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
     }
 
+    /// What it says of GPUs or shards.
+    fn about_gpus(&self) -> Option<NodeGres> {
+        let GresLine { name, kind, count, files, flags, .. } = &self.said;
+        Some(NodeGres {
+            name: name.clone().filter(|name| name == GPU || name == SHARD)?,
+            kind: kind.clone(),
+            count: count.unwrap_or(files.len().max(1) as u64),
+            files: files.iter().map(|file| file.as_str().into()).collect(),
+            flags: flags.clone(),
+        })
+    }
+
     fn check(&self, types: &[String]) -> Parsed<Option<Verdict>> {
         let GresLine { name, count, files, .. } = &self.said;
         let Some(name) = name else {
             let only_detects = self.line.value("AutoDetect").is_some()
                 && self.line.pairs.iter().all(|pair| is_one_of(&pair.key, "AutoDetect NodeName"));
-            return if only_detects { Ok(None) } else { Err("the line needs a Name".into()) };
+            let in_vain = detector(&[self]).is_some() && !types.iter().any(|name| name == GPU);
+            let warning = in_vain.then(|| Verdict::warning("no GPU is looked for: GresTypes lacks gpu"));
+            return if only_detects { Ok(warning) } else { Err("the line needs a Name".into()) };
         };
-        let is_share = is_one_of(name, super::nodes::GPU_SHARES);
+        let is_share = name == SHARD || name == super::nodes::MPS;
         if let Some(count) = count.filter(|count| !files.is_empty() && !is_share && *count != files.len() as u64) {
             return Err(format!("Count is {count}, but File names {}", files.len()));
         }
@@ -72,10 +86,14 @@ pub fn read(lines: &[Line], config: &mut Config, findings: &mut Findings) {
         let detector = detector(&own);
         let detects_nvidia =
             detector.and_then(|line| line.value("AutoDetect")).is_some_and(|how| is_one_of(how, NVIDIA_DETECTORS));
-        let is_detected = |gres: &NodeGres| detects_nvidia && gres.name == GPU && gres.files.is_empty();
-        node.gres.iter_mut().filter(|gres| is_detected(gres)).for_each(default_to_nvidia_variables);
+        let lines = own.iter().filter_map(|entry| entry.about_gpus()).collect_vec();
+        if detects_nvidia && config.gres_types.iter().any(|name| name == GPU) {
+            config.gpus.detecting.insert(node.name.clone(), lines);
+            continue;
+        }
+        node.deal_shards(&lines);
         let node = &*node;
-        let lacking = node.gres.iter().filter(|gres| lacks_devices(gres) && !is_detected(gres));
+        let lacking = node.gres.iter().filter(|gres| lacks_devices(node, gres));
         short
             .extend(lacking.map(|gres| (detector.filter(|_| !detects_nvidia), gres.name.as_str(), node.name.as_str())));
     }
@@ -93,14 +111,11 @@ pub fn read(lines: &[Line], config: &mut Config, findings: &mut Findings) {
     }
 }
 
-fn default_to_nvidia_variables(gres: &mut NodeGres) {
-    if gres.flags.iter().all(|flag| matches!(flag, GresFlag::NoConsume | GresFlag::Explicit)) {
-        gres.flags.push(GresFlag::NvidiaEnv);
+fn lacks_devices(node: &NodeConfig, gres: &NodeGres) -> bool {
+    match gres.name.as_str() {
+        SHARD => node.shards_dealt(gres) < gres.count,
+        name => (name == GPU || !gres.files.is_empty()) && (gres.files.len() as u64) < gres.count,
     }
-}
-
-fn lacks_devices(gres: &NodeGres) -> bool {
-    (gres.name == GPU || !gres.files.is_empty()) && (gres.files.len() as u64) < gres.count
 }
 
 /// The line that turns `AutoDetect` on for a node. One that names the node beats one that does not.
@@ -122,7 +137,10 @@ fn attach(node: &mut NodeConfig, own: &[&Entry], findings: &mut Findings) {
                 findings.add(entry.line.finding(Verdict::error(format!("{file} is named twice for one node"))));
                 break;
             }
-            let has_room = |gres: &&mut NodeGres| entry.describes(gres) && (gres.files.len() as u64) < gres.count;
+            // A shard's device is that of its GPU.
+            let has_room = |gres: &&mut NodeGres| {
+                entry.describes(gres) && gres.name != SHARD && (gres.files.len() as u64) < gres.count
+            };
             if let Some(gres) = node.gres.iter_mut().find(has_room) {
                 gres.files.push(file.as_str().into());
             }

@@ -7,10 +7,11 @@ use itertools::Itertools;
 use super::{Findings, Line};
 use crate::config::keys::node::{DOWN_KEYS, KEYS, MAX_CPUS, NodeLine, SET_KEYS, Sockets};
 use crate::config::value::{self, Parsed, is_one_of};
-use crate::config::{Config, NodeConfig, Place, Severity, StartState, Verdict};
+use crate::config::{Config, MAX_SHARDS, MAX_SHARED_GPUS, NodeConfig, Place, Severity, StartState, Verdict};
 use crate::text::hostlist;
+use crate::{GPU, SHARD};
 
-pub const GPU_SHARES: &str = "mps shard";
+pub const MPS: &str = "mps";
 
 pub fn define<'a>(lines: impl Iterator<Item = &'a Line>, port: u16, config: &mut Config, findings: &mut Findings) {
     let mut defaults = NodeLine::default();
@@ -125,9 +126,13 @@ fn settle_gres(node: &mut NodeConfig, types: &[String]) -> Vec<Verdict> {
     let undeclared = node.gres.extract_if(.., |gres| !types.contains(&gres.name));
     let mut problems =
         undeclared.map(|gres| Verdict::warning(format!("{} is left out: GresTypes lacks it", gres.name))).collect_vec();
-    for gres in node.gres.iter().filter(|gres| is_one_of(&gres.name, GPU_SHARES)) {
+    for gres in node.gres.iter().filter(|gres| is_one_of(&gres.name, MPS)) {
         problems.push(Verdict::Unsupported(Severity::Error, format!("a job with a {} would get no GPU", gres.name)));
     }
+    if node.count_of(SHARD) > MAX_SHARDS || (node.count_of(SHARD) > 0 && node.count_of(GPU) > MAX_SHARED_GPUS) {
+        problems.push(Verdict::error(format!("a node has at most {MAX_SHARDS} shards, on {MAX_SHARED_GPUS} GPUs")));
+    }
+    node.deal_shards(&[]);
     problems
 }
 
@@ -160,7 +165,7 @@ pub fn define_set(line: &Line, config: &mut Config, findings: &mut Findings) {
 }
 
 impl Config {
-    pub(super) fn node_position(&self, name: &str) -> Option<usize> {
+    pub fn node_position(&self, name: &str) -> Option<usize> {
         self.nodes.binary_search_by(|node| hostlist::compare(&node.name, name)).ok()
     }
 

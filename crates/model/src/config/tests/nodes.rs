@@ -66,7 +66,7 @@ fn impossible_nodes_are_errors() {
 }
 
 fn with_gres(gres: &str, gres_conf: &str) -> (Config, Vec<String>) {
-    load(&[("slurm.conf", &format!("GresTypes=gpu,bw\nNodeName=g[1-2] Gres={gres}")), ("gres.conf", gres_conf)])
+    load(&[("slurm.conf", &format!("GresTypes=gpu,bw,shard\nNodeName=g[1-2] Gres={gres}")), ("gres.conf", gres_conf)])
 }
 
 fn devices(config: &Config, node: usize) -> String {
@@ -106,4 +106,27 @@ fn missing_and_contradictory_devices_are_reported() {
     }
     let refusal = format!("error: gres.conf:1: AutoDetect=rsmi: unsupported: {short} g[1-2]");
     assert!(with_gres("gpu:2", "AutoDetect=rsmi").1.contains(&refusal));
+}
+
+#[test]
+fn shards_are_dealt_to_gpus_as_gres_conf_says() {
+    let typed = "Name=gpu Type=a File=/d[0-1]\nName=gpu Type=b File=/d2";
+    for (shards, lines, dealt) in [
+        ("shard:11", "", [3, 4, 4]),
+        ("shard:11", "Name=shard Count=11", [3, 4, 4]),
+        ("shard:8", "Name=shard Count=6 File=/d2\nName=shard Count=2 File=/d0", [2, 0, 6]),
+        ("shard:9", "Name=shard Count=8 File=/d[0-1]\nName=shard File=/d2", [4, 4, 1]),
+        ("shard:b:2,shard:a:8", "", [4, 4, 2]),
+        ("shard:b:2,shard:a:8", "Name=shard Type=a Count=8\nName=shard Type=b Count=2", [4, 4, 2]),
+        ("shard:3", "Name=shard Count=30", [1, 1, 1]),
+    ] {
+        let (config, problems) = with_gres(&format!("gpu:a:2,gpu:b:1,{shards}"), &format!("{typed}\n{lines}"));
+        assert_eq!((&config.nodes[0].shards_per_gpu[..], problems), (&dealt[..], vec![]), "{shards} {lines}");
+    }
+    let (_, problems) = with_gres("gpu:1,shard:4", "Name=gpu File=/d0\nName=shard Count=4 File=/d1");
+    assert_eq!(
+        problems,
+        ["warning: gres.conf: File does not name a device for every shard that slurm.conf gives g[1-2]"]
+    );
+    assert!(errors("GresTypes=gpu,shard\nNodeName=n Gres=gpu:1,shard:1T").ends_with("65536 shards, on 1024 GPUs"));
 }
