@@ -18,8 +18,10 @@ mod scancel;
 mod scontrol;
 pub mod signals;
 mod sinfo;
+mod sprio;
 mod squeue;
 mod srun;
+mod sshare;
 mod sstat;
 mod steps;
 pub mod users;
@@ -31,8 +33,10 @@ use console::Console;
 use failure::Failure;
 
 /// The names that the binary answers to.
-pub const COMMANDS: &[&str] =
-    &["sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "squeue", "srun", "sstat"];
+pub const COMMANDS: &[&str] = &[
+    "sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "sprio", "squeue", "srun",
+    "sshare", "sstat",
+];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 
@@ -53,6 +57,8 @@ const ENTRIES: &[(&str, Command)] = &[
     // sinfo and squeue
     ("sinfo", sinfo::run),
     ("squeue", squeue::run),
+    ("sprio", sprio::run),
+    ("sshare", sshare::run),
 ];
 
 /// Runs one of `COMMANDS`. `args` leaves out the command's own name.

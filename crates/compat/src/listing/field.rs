@@ -12,6 +12,8 @@ pub trait Subject: Sized + 'static {
     const FIELDS: &'static [Field<Self>];
     /// What `%all` stands for.
     const ALL: &'static str;
+    /// Whether an unknown letter of `-o`, with the text after it, is printed as it was typed.
+    const PRINTS_UNKNOWN: bool = true;
 
     fn unknown_letter(letter: char) -> Message;
     fn unknown_name(name: &str) -> Message;
@@ -70,6 +72,6 @@ pub fn faulty_fields<S: Subject>() -> Vec<String> {
     use itertools::Itertools;
     let letters = S::FIELDS.iter().filter_map(|field| field.letter).duplicates();
     let missing = S::ALL.chars().filter(|&c| c.is_alphabetic() && Field::<S>::with_letter(c).is_none());
-    let names = S::FIELDS.iter().map(|field| field.name.to_lowercase()).duplicates();
+    let names = S::FIELDS.iter().map(|field| field.name.to_lowercase()).filter(|name| !name.is_empty()).duplicates();
     letters.chain(missing).map(String::from).chain(names).collect()
 }

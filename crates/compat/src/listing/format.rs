@@ -49,7 +49,9 @@ fn by_letter<S: Subject>(text: &[u8], complain: &mut impl FnMut(Message)) -> Res
             }
             None => {
                 complain(S::unknown_letter(letter));
-                layout.push_text(&[b"%", piece].concat());
+                if S::PRINTS_UNKNOWN {
+                    layout.push_text(&[b"%", piece].concat());
+                }
             }
         }
     }

@@ -49,7 +49,7 @@ pub fn parse(format: &str, fields: &[Field], all: Option<&str>) -> Result<Vec<Co
     Ok(chosen.into_iter().map(|at| Column { field: fields[at], width: widths[at] }).collect())
 }
 
-fn abbreviates(typed: &str, name: &str) -> bool {
+pub fn abbreviates(typed: &str, name: &str) -> bool {
     name.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
 }
 
@@ -64,7 +64,7 @@ fn find(name: &str, fields: &[Field]) -> Result<usize, Failure> {
 }
 
 /// The number that the text starts with, or zero.
-fn parse_width(text: &str) -> Result<Width, Failure> {
+pub fn parse_width(text: &str) -> Result<Width, Failure> {
     let text = text.trim_start();
     let after = text.strip_prefix(['-', '+']).unwrap_or(text).trim_start_matches(|c: char| c.is_ascii_digit());
     match &text[..text.len() - after.len()] {

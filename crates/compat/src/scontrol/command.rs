@@ -32,7 +32,7 @@ const COMMANDS: &[Keyword<Command>] = &[
     ("delete", 3, Command::Edit(entity::delete)),
     ("errnumstr", 2, Command::Unsupported("sluice's errors have no numbers")),
     ("exit", 2, Command::Run(0, 0, leave)),
-    ("fsdampeningfactor", 3, Command::Unsupported("there is no fair-share priority")),
+    ("fsdampeningfactor", 3, Command::Run(1, 1, daemon::dampen)),
     ("getaddrs", 8, Command::Unsupported("nodes connect to the controller, which keeps no addresses")),
     ("help", 2, Command::Run(0, 0, |session, _| Ok(session.console.write_all(TABLE.help().as_bytes())?))),
     ("hide", 2, Command::Set(Key::Hide)),

@@ -1,7 +1,8 @@
 //! Commands about the daemons themselves.
 
-use sluice_model::Change;
 use sluice_model::config::{self, Config};
+use sluice_model::{Change, RefusalCode};
+use sluice_rpc::ClientError;
 use std::io::Write;
 
 use super::{Outcome, Session, word};
@@ -32,6 +33,20 @@ pub fn ping(session: &mut Session, _: &[&str]) -> Outcome {
 
 pub fn reconfigure(session: &mut Session, _: &[&str]) -> Outcome {
     session.configure("slurm_reconfigure error", Change::Reconfigure)
+}
+
+pub fn dampen(session: &mut Session, args: &[&str]) -> Outcome {
+    let typed = args.concat();
+    let Some(factor) = typed.parse::<u16>().ok().filter(|&factor| factor > 0) else {
+        // Slurm does not fail for this.
+        return Err(Failure::plain(format_args!("invalid dampening factor: {typed}")).status(0));
+    };
+    match session.client.change(Change::Dampening(factor.into())) {
+        Err(ClientError::Refused(refusal)) if refusal.code == RefusalCode::InvalidUser => {
+            Err(Failure::plain("slurm_set_fs_dampeningfactor error: Permission denied").note(refusal.detail))
+        }
+        outcome => outcome.map(drop).map_err(|error| session.failed("slurm_set_fs_dampeningfactor error", &error)),
+    }
 }
 
 pub fn shut_down(session: &mut Session, args: &[&str]) -> Outcome {

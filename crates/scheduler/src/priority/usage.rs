@@ -7,13 +7,14 @@ use imbl::{OrdMap, OrdSet};
 use itertools::Itertools;
 use sluice_model::config::UsageReset;
 use sluice_model::{
-    AssociationKey, Consumer, Consumption, Job, JobId, JobState, QosFlag, Refusal, RefusalCode, Resource, Seconds,
-    Timestamp, Write,
+    AssociationKey, Book, Consumer, Consumption, Job, JobId, JobState, QosFlag, Refusal, RefusalCode, Resource,
+    Seconds, Timestamp, Write,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::meter::{Measure, Meter, Rate, WHOLE};
+use super::tree;
 use crate::{Effect, Scheduler};
 
 #[derive(Clone, Default)]
@@ -22,6 +23,8 @@ pub(super) struct Ledger {
     /// Of each running job, and since when it has been charged so.
     pub bills: OrdMap<JobId, (Arc<Bill>, Timestamp)>,
     unsaved: OrdSet<Consumer>,
+    /// The tree along which the meters add up.
+    book: Arc<Book>,
     /// No reset was due up to this time.
     checked: Timestamp,
 }
@@ -51,6 +54,7 @@ impl Scheduler {
         let running = jobs.iter().filter(|job| job.state == JobState::Running);
         let times = records.iter().map(|record| record.as_of).chain(running.clone().filter_map(|job| job.started));
         self.priorities.ledger.checked = times.max().unwrap_or(self.now);
+        self.priorities.ledger.book = self.accounts.book.clone();
         let saved_at: BTreeMap<_, _> = records.iter().map(|record| (record.consumer.clone(), record.as_of)).collect();
         for record in records {
             let (consumer, half_life) = (record.consumer.clone(), self.half_life(&record.consumer));
@@ -150,6 +154,7 @@ impl Scheduler {
         for id in self.priorities.ledger.bills.keys().copied().collect_vec() {
             self.meter_job(id, self.job(id).cloned().as_deref());
         }
+        self.follow_moves();
         for (consumer, meter) in self.priorities.ledger.meters.clone() {
             let half_life = self.half_life(&consumer);
             if !self.is_in_book(&consumer) {
@@ -158,6 +163,31 @@ impl Scheduler {
             } else if meter.half_life != half_life {
                 self.altered_meter(&consumer).half_life = half_life;
             }
+        }
+    }
+
+    /// An account takes its usage along to its new parent.
+    fn follow_moves(&mut self) {
+        let new = self.accounts.book.clone();
+        let mut old = std::mem::replace(&mut self.priorities.ledger.book, new.clone());
+        // From the root down, so that the tree is a tree after each step.
+        for moved in tree::branches(&new).into_iter().map(|branch| branch.association) {
+            if moved.key.user.is_none() && old.associations.get(&moved.key).is_none_or(|was| was.parent != moved.parent)
+            {
+                self.carry_up(&old, &moved.key, -1.0);
+                Arc::make_mut(&mut old).associations.insert(moved.key.clone(), moved.clone());
+                self.carry_up(&old, &moved.key, 1.0);
+            }
+        }
+    }
+
+    /// Adds an association's usage to the accounts above it, or takes it from them.
+    fn carry_up(&mut self, book: &Book, key: &AssociationKey, sign: f64) {
+        let (own, now) = (self.priorities.ledger.meters.get(&Consumer::Association(key.clone())).cloned(), self.now);
+        let Some((own, association)) = own.zip(book.associations.get(key)) else { return };
+        for level in book.lineage(association).skip(1) {
+            let meter = self.altered_meter(&Consumer::Association(level.key.clone()));
+            own.readings(now).for_each(|(measure, used)| meter.add(measure, sign * used));
         }
     }
 
@@ -212,12 +242,8 @@ impl Scheduler {
 
     /// Everywhere but in the association's own meter.
     fn forgive(&mut self, key: &AssociationKey) {
-        let (book, now) = (self.accounts.book.clone(), self.now);
-        let forgiven = self.meter(&Consumer::Association(key.clone())).clone();
-        for level in book.lineage(&book.associations[key]).skip(1) {
-            let meter = self.altered_meter(&Consumer::Association(level.key.clone()));
-            forgiven.readings(now).for_each(|(measure, used)| meter.add(measure, -used));
-        }
+        let book = self.accounts.book.clone();
+        self.carry_up(&book, key, -1.0);
         let below =
             book.associations.keys().filter(|other| key.user.is_none() && book.is_within(&other.account, &key.account));
         below.for_each(|other| self.altered_meter(&Consumer::Association(other.clone())).zero());

@@ -10,3 +10,4 @@ mod placement;
 mod planning;
 mod properties;
 mod steps;
+mod usage;

@@ -109,7 +109,7 @@ pub const KEYS: &[Keyword<Key>] = &[
     ("Reboot", 3, NO_REBOOT),
     ("Licenses", 1, Key::Unsupported("there are no licenses")),
     ("ResetAccrueTime", 5, NO_FACTORS),
-    ("SiteFactor", 5, NO_FACTORS),
+    ("SiteFactor", 5, Key::Parsed(site_factor)),
     ("Switches", 5, NO_TOPOLOGY),
     ("wait-for-switch", 5, NO_TOPOLOGY),
 ];
@@ -149,10 +149,18 @@ fn size(given: Assignment) -> Result<Mib, Rejection> {
 }
 
 fn nice(given: Assignment) -> Result<JobChange, Rejection> {
-    let nice: i64 = given.value.parse().map_err(|_| Rejection::Invalid)?;
-    let in_range = i32::try_from(nice).ok().filter(|_| (-MAX_NICE..=MAX_NICE).contains(&nice));
-    let complaint = || Failure::error(format_args!("Nice value out of range (+/- {MAX_NICE}). Value ignored")).into();
-    in_range.map(JobChange::Nice).ok_or_else(complaint)
+    points("Nice", given).map(JobChange::Nice)
+}
+
+fn site_factor(given: Assignment) -> Result<JobChange, Rejection> {
+    points("SiteFactor", given).map(JobChange::SiteFactor)
+}
+
+fn points(key: &str, given: Assignment) -> Result<i32, Rejection> {
+    let points: i64 = given.value.parse().map_err(|_| Rejection::Invalid)?;
+    let in_range = i32::try_from(points).ok().filter(|_| (-MAX_NICE..=MAX_NICE).contains(&points));
+    in_range
+        .ok_or_else(|| Failure::error(format_args!("{key} value out of range (+/- {MAX_NICE}). Value ignored")).into())
 }
 
 /// A job is given the fewest CPUs of a range.

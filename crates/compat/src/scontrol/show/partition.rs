@@ -41,6 +41,9 @@ fn describe(view: &PartitionView) -> Record {
     add!(record, "JobDefaults={}", list_or(&defaults.into_iter().flatten().collect::<Vec<_>>(), NULL));
     add!(record, "Def{} Max{}", memory(config.default_memory), memory(config.max_memory));
     add!(record, "TRES={}", text_or(tres::write(&view.tres), NULL));
+    if !config.billing_weights.is_empty() {
+        add!(record, "TRESBillingWeights={}", config.billing_weights);
+    }
     record
 }
 
