@@ -132,12 +132,12 @@ impl Inquiry<'_> {
             }
             Query::Priorities(filter) => {
                 let mut pager = self.pager(|jobs| Answer::Priorities { jobs });
-                let _ = self.snapshot.job_priorities(&filter).try_for_each(|job| pager.push(job, 0));
+                let _ = self.snapshot.job_priorities(&self.caller, &filter).try_for_each(|job| pager.push(job, 0));
                 Ok(pager.last_page())
             }
             Query::Shares => {
                 let mut pager = self.pager(|associations| Answer::Shares { associations });
-                let _ = self.snapshot.share_views().into_iter().try_for_each(|view| pager.push(view, 0));
+                let _ = self.snapshot.share_views(&self.caller).into_iter().try_for_each(|view| pager.push(view, 0));
                 Ok(pager.last_page())
             }
             Query::Watch { .. } | Query::Access { .. } => {

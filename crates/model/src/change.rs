@@ -157,6 +157,8 @@ pub enum JobChange {
     Dependency(Dependency),
     Nice(i32),
     SiteFactor(i32),
+    /// Its age starts again from nothing.
+    ResetAccrual,
     Priority(u32),
     ArrayThrottle(u32),
     Requeue(bool),

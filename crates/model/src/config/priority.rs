@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::value::{self, Parsed};
+use super::{Config, PartitionConfig};
 use crate::text::date::Period;
 use crate::{PriorityFactor, Resource, Seconds};
 
@@ -105,6 +106,25 @@ pub fn resource_weights(text: &str) -> Parsed<Vec<(Resource, f64)>> {
     Ok(weights)
 }
 
+impl Config {
+    /// Says which of these resources can never be counted, if any.
+    pub(super) fn uncounted<'a>(&self, mut weighted: impl Iterator<Item = &'a Resource>) -> Option<String> {
+        let is_untracked = |resource: &&Resource| match resource {
+            Resource::Gres { name, kind } => !self.tracked_gres.iter().any(|it| (&it.name, &it.kind) == (name, kind)),
+            Resource::License(name) => !self.tracked_licenses.contains(name),
+            _ => false,
+        };
+        Some(format!(
+            "the weight of {} has no effect: it is not in AccountingStorageTRES",
+            weighted.find(is_untracked)?
+        ))
+    }
+
+    pub(super) fn uncounted_in(&self, partition: &PartitionConfig) -> Option<String> {
+        self.uncounted(resource_weights(&partition.billing_weights).ok()?.iter().map(|(resource, _)| resource))
+    }
+}
+
 fn weight_of_one(resource: &Resource, text: &str) -> Option<f64> {
     let suffix = text.chars().last().and_then(|last| "KMGTP".find(last.to_ascii_uppercase()));
     let base = if *resource == Resource::Memory { 2 } else { 0 };
@@ -125,6 +145,15 @@ mod tests {
         for wrong in ["cpu", "cpu=", "cpu=nan", "cpu=inf", "cpu=1GB", "gpu=1", "cpu=1e99"] {
             assert!(resource_weights(wrong).is_err(), "{wrong}");
         }
+    }
+
+    #[test]
+    fn a_weight_on_what_is_not_tracked_is_a_warning() {
+        let text = "AccountingStorageTRES=gres/gpu\nPriorityWeightTRES=gres/gpu=1,license/x=1\nNodeName=n\n\
+                    PartitionName=p Nodes=n TRESBillingWeights=gres/gpu:t4=2";
+        let warnings = Config::from_text(text).unwrap().warnings().iter().map(ToString::to_string).collect_vec();
+        assert!(warnings[0].starts_with("slurm.conf:2") && warnings[0].contains("of license/x has"), "{warnings:?}");
+        assert!(warnings[1].starts_with("slurm.conf:4") && warnings[1].contains("of gres/gpu:t4 has"), "{warnings:?}");
     }
 
     proptest! {

@@ -15,7 +15,7 @@ fn check_still_open(change: &JobChange) -> Result<(), Refusal> {
     match change {
         Name(_) | Comment(_) | AdminComment(_) | Extra(_) | Mail { .. } | MailUser(_) | Requeue(_) => Ok(()),
         TimeLimit(_) | TimeLimitBy(_) | EndTime(_) | Deadline(_) | Nice(_) | Priority(_) | ArrayThrottle(_) => Ok(()),
-        SiteFactor(_) => Ok(()),
+        SiteFactor(_) | ResetAccrual => Ok(()),
         Nodes(_) | RequiredNodes { .. } => Err(RefusalCode::NotSupported.because("a running job cannot be resized")),
         _ => Err(RefusalCode::JobNotPending.into()),
     }
@@ -155,6 +155,7 @@ impl Scheduler {
                 (job.base_priority, job.priority_fixed) = (*priority, true);
                 Arc::make_mut(&mut job.request).nice = 0;
             }
+            JobChange::ResetAccrual => job.accrues_since = job.accrues_since.map(|since| since.max(self.now)),
             JobChange::CpusPerTask(0) => return Err(RefusalCode::InvalidCpuCount.into()),
             JobChange::Nodes(NodeRange { min: 0, .. }) => return Err(RefusalCode::InvalidNodeCount.into()),
             JobChange::Dependency(_) if job.requeuing => {
@@ -241,6 +242,7 @@ fn apply_to_request(job: &mut Job, change: &JobChange) {
         | JobChange::EndTime(_)
         | JobChange::Begin(_)
         | JobChange::Dependency(_)
+        | JobChange::ResetAccrual
         | JobChange::Priority(_)
         | JobChange::Licenses(_)
         | JobChange::ArrayThrottle(_) => {}

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use sluice_model::config::PriorityFlag;
 use sluice_model::{
-    Association, Consumer, Job, JobFilter, JobPriority, JobState, LimitKind, Resource, ResourceMinutes, Seconds,
-    ShareView, Shares,
+    Association, AssociationKey, Consumer, Identity, Job, JobFilter, JobPriority, JobState, LimitKind, Resource,
+    ResourceMinutes, Seconds, ShareView, Shares,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -38,7 +38,11 @@ impl Scheduler {
     }
 
     /// A line for each partition of each job whose priority is being worked out.
-    pub fn job_priorities<'a>(&'a self, filter: &'a JobFilter) -> impl Iterator<Item = JobPriority> + 'a {
+    pub fn job_priorities<'a>(
+        &'a self,
+        caller: &'a Identity,
+        filter: &'a JobFilter,
+    ) -> impl Iterator<Item = JobPriority> + 'a {
         let running_too = self.priority_policy().has(PriorityFlag::CalculateRunning);
         let is_listed = move |job: &&Arc<Job>| match job.state {
             _ if job.hold.is_some() => false,
@@ -48,6 +52,7 @@ impl Scheduler {
         let is_wanted = |job: &&Arc<Job>| {
             (filter.jobs.is_empty() || filter.jobs.iter().any(|wanted| wanted.id == job.id))
                 && (filter.users.is_empty() || filter.users.contains(&job.owner.uid))
+                && self.may_see_job(caller, job)
         };
         self.live_jobs().filter(is_wanted).filter(is_listed).flat_map(move |job| {
             let wanted = |name: &&String| filter.partitions.is_empty() || filter.partitions.contains(name);
@@ -55,9 +60,12 @@ impl Scheduler {
         })
     }
 
-    /// Every association, from the root down.
-    pub fn share_views(&self) -> Vec<ShareView> {
-        self.views_of(tree::branches(self.book()).into_iter().map(|branch| branch.association))
+    /// From the root down. Under `PrivateData=usage`, the caller's own and all in the accounts that they coordinate.
+    pub fn share_views(&self, caller: &Identity) -> Vec<ShareView> {
+        let sees_all = !self.config().private_data.usage || self.sees_everything(caller);
+        let is_visible = |key: &AssociationKey| sees_all || key.user.as_ref() == Some(&caller.user);
+        let all = tree::branches(self.book()).into_iter().map(|branch| branch.association);
+        self.views_of(all.filter(|association| is_visible(&association.key)))
     }
 
     /// The levels that decide an association's fair share: itself, then each account above that has shares.

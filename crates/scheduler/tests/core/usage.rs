@@ -48,7 +48,7 @@ pub fn run_for(cluster: &mut Cluster, uid: u32, options: &str, length: Seconds) 
 
 /// Of these accounts, rounded.
 fn used<const N: usize>(cluster: &Cluster, accounts: [&str; N]) -> [u64; N] {
-    let views = cluster.core.share_views();
+    let views = cluster.core.share_views(&user(0));
     accounts.map(|name| views.iter().find(|view| view.key == key(name, None)).unwrap().raw_usage.round() as u64)
 }
 
@@ -189,7 +189,7 @@ fn replay(listing: &str, conf: &str) -> Vec<ShareView> {
         path.iter().for_each(|&level| saved.consumption[level].raw += (own * 1000.0) as u64);
     }
     let config = config::Config::from_text(&format!("{NODE}\n{conf}")).unwrap();
-    Scheduler::restore(Arc::new(config), saved, START).share_views()
+    Scheduler::restore(Arc::new(config), saved, START).share_views(&user(0))
 }
 
 /// The files are Slurm 24.11's answers on the cluster `deep`, after ten jobs: Account, User, Partition, RawShares,

@@ -37,7 +37,6 @@ const ONE_CLUSTER: Key = Key::Unsupported("there is only the one cluster");
 const NO_REBOOT: Key = Key::Unsupported("sluice does not reboot nodes");
 const NO_SPECIAL_CORES: Key = Key::Unsupported("a job cannot set cores aside for the system");
 const NO_TOPOLOGY: Key = Key::Unsupported("placement knows nothing of switches");
-const NO_FACTORS: Key = Key::Unsupported("priority has no factors; set Priority or Nice");
 const SUBMIT_AGAIN: Key = Key::Unsupported("submit the job again with what it needs");
 
 /// Where an abbreviation fits several keys, the first is meant.
@@ -108,7 +107,7 @@ pub const KEYS: &[Keyword<Key>] = &[
     ("DelayBoot", 5, NO_REBOOT),
     ("Reboot", 3, NO_REBOOT),
     ("Licenses", 1, Key::Unsupported("there are no licenses")),
-    ("ResetAccrueTime", 5, NO_FACTORS),
+    ("ResetAccrueTime", 5, Key::Text(|_| JobChange::ResetAccrual)),
     ("SiteFactor", 5, Key::Parsed(site_factor)),
     ("Switches", 5, NO_TOPOLOGY),
     ("wait-for-switch", 5, NO_TOPOLOGY),

@@ -89,7 +89,7 @@ fn parse<'a>(args: &[&'a str]) -> Result<Request<'a>, Failure> {
 fn with_separate_value<'a>(key: &'a str, rest: &mut std::slice::Iter<&'a str>) -> Option<Assignment<'a>> {
     let value = match word::look_up(KEYS, key) {
         Some(("Nice", _)) => "100",
-        Some((_, Key::Unsupported(_))) => "",
+        Some(("ResetAccrueTime", _) | (_, Key::Unsupported(_))) => "",
         _ => rest.next()?,
     };
     Some(Assignment { word: key, key, edit: ListEdit::Set, value })

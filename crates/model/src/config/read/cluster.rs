@@ -29,6 +29,7 @@ pub fn read(path: &Path, lines: &[&Line], cgroup_lines: &[Line], findings: &mut 
     settler.confinement();
     settler.shared_gpus();
     settler.preemption();
+    settler.resource_weights();
     settler.rivals("DefMemPerCPU", "DefMemPerNode");
     settler.rivals("MaxMemPerCPU", "MaxMemPerNode");
     settler.rivals("PropagateResourceLimits", "PropagateResourceLimitsExcept");
@@ -78,6 +79,17 @@ impl Settler<'_> {
             for key in ["SlurmctldHost", "BackupController"] {
                 self.report(key, Verdict::Unsupported(Severity::Warning, no_backup.into()));
             }
+        }
+    }
+
+    fn resource_weights(&mut self) {
+        let config = &self.draft.config;
+        let weighted = config.priority.weights.iter().filter_map(|(factor, _)| match factor {
+            crate::PriorityFactor::Tres(resource) => Some(resource),
+            _ => None,
+        });
+        if let Some(problem) = config.uncounted(weighted) {
+            self.report("PriorityWeightTRES", Verdict::warning(problem));
         }
     }
 

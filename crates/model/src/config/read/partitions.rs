@@ -39,6 +39,7 @@ fn settle(partition: &mut PartitionConfig, config: &mut Config, mut report: impl
     if partition.default_time.take_if(|time| *time > partition.max_time).is_some() {
         report(Verdict::warning("DefaultTime is left out: it is longer than MaxTime"));
     }
+    config.uncounted_in(partition).into_iter().for_each(|problem| report(Verdict::warning(problem)));
     if let Some(other) = config.partitions.iter_mut().find(|other| other.default && partition.default) {
         other.default = false;
         report(Verdict::warning(format!("it takes the place of {} as the default partition", other.name)));
@@ -58,6 +59,9 @@ impl Config {
                 edits.into_iter().try_for_each(|(sign, nodes)| self.change_list(&mut changed, key, sign, nodes))?;
             }
             _ => self.replace(&mut changed, key, value)?,
+        }
+        if let Some(problem) = self.uncounted_in(&changed).filter(|_| is_one_of(key, "TRESBillingWeights")) {
+            return Err(problem);
         }
         *partition = changed;
         Ok(())
