@@ -4,7 +4,7 @@ use itertools::Itertools;
 use std::fmt;
 
 use crate::text::{date, hostlist};
-use crate::{Dependency, Hold, JobId, Origin, PartitionState, Reason, Resource, Timestamp};
+use crate::{Breach, Dependency, Factor, Hold, JobId, Measure, Origin, PartitionState, Reason, Resource, Timestamp};
 
 /// One resource of which there is too little, on the nodes that come closest to holding a job.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +52,25 @@ pub enum Blocker {
     },
     /// The request means nothing under today's configuration: its partition or a feature is gone, say.
     Invalid(String),
+    /// The owner has no association for this account and partition, or has had one until `expired`.
+    NoMembership {
+        account: Option<String>,
+        partition: String,
+        expired: Option<Timestamp>,
+    },
+    /// The QOS is gone, is not the association's to use, or is only for jobs in a reservation.
+    QosClosed {
+        qos: String,
+        needs_reservation: bool,
+    },
+    /// The owner's fair-share factor is below what the QOS wants.
+    UsageThreshold {
+        qos: String,
+        threshold: Factor,
+        fair_share: Factor,
+    },
+    /// A limit of an association or a QOS, or the number of licences.
+    Limit(Box<Breach>),
     PartitionState {
         partition: String,
         state: PartitionState,
@@ -116,6 +135,10 @@ impl Blocker {
             Blocker::BeginTime { .. } => Reason::BeginTime,
             Blocker::ArrayThrottle { .. } => Reason::JobArrayTaskLimit,
             Blocker::Invalid(_) => Reason::BadConstraints,
+            Blocker::NoMembership { .. } => Reason::InvalidAccount,
+            Blocker::QosClosed { .. } => Reason::InvalidQos,
+            Blocker::UsageThreshold { .. } => Reason::QosUsageThreshold,
+            Blocker::Limit(breach) => breach.reason(),
             Blocker::PartitionState { state: PartitionState::Inactive, .. } => Reason::PartitionInactive,
             Blocker::PartitionState { .. } => Reason::PartitionDown,
             Blocker::NotAllowed { rule: AccessRule::Accounts, .. } => Reason::AccountNotAllowed,
@@ -141,13 +164,20 @@ impl Blocker {
             | Blocker::NodeState { .. } => Outlook::NeedsAdmin,
             Blocker::Held(_) => Outlook::NeedsYou,
             Blocker::Dependency(dependency) if dependency.has_failed() => Outlook::Never,
+            Blocker::Limit(breach) if breach.is_lasting() => Outlook::Never,
+            // A budget comes back only as use decays or is reset.
+            Blocker::Limit(breach) if breach.kind.measure() == Measure::Consumed => Outlook::NeedsAdmin,
             Blocker::Invalid(_)
+            | Blocker::NoMembership { .. }
+            | Blocker::QosClosed { .. }
             | Blocker::NotAllowed { .. }
             | Blocker::PartitionLimit { .. }
             | Blocker::TooLarge { .. } => Outlook::Never,
             Blocker::Dependency(_)
             | Blocker::BeginTime { .. }
             | Blocker::ArrayThrottle { .. }
+            | Blocker::UsageThreshold { .. }
+            | Blocker::Limit(_)
             | Blocker::ReservationAhead { .. }
             | Blocker::Reserved { .. }
             | Blocker::Resources(_)
@@ -219,6 +249,22 @@ impl fmt::Display for Blocker {
             Blocker::BeginTime { at, origin } => write!(f, "it may begin at {} ({origin})", date::write_standard(*at)),
             Blocker::ArrayThrottle { limit, .. } => write!(f, "its array runs at most {limit} tasks at a time"),
             Blocker::Invalid(why) => f.write_str(why),
+            Blocker::NoMembership { account: None, .. } => f.write_str("you belong to no account"),
+            Blocker::NoMembership { account: Some(account), expired: Some(time), .. } => {
+                write!(f, "your membership of account {account} expired at {}", date::write_standard(*time))
+            }
+            Blocker::NoMembership { account: Some(account), partition, .. } => {
+                write!(f, "you may not use account {account} in partition {partition}")
+            }
+            Blocker::QosClosed { qos, needs_reservation: true } => {
+                write!(f, "QOS {qos} takes only jobs that name a reservation")
+            }
+            Blocker::QosClosed { qos, .. } => write!(f, "you may not use QOS {qos} with this account"),
+            Blocker::UsageThreshold { qos, threshold, fair_share } => {
+                let (threshold, fair_share) = (threshold.get(), fair_share.get());
+                write!(f, "QOS {qos} wants a fair-share factor of {threshold}, and yours is {fair_share:.3}")
+            }
+            Blocker::Limit(breach) => breach.fmt(f),
             Blocker::PartitionState { partition, state } => write!(f, "partition {partition} is {state}"),
             Blocker::NotAllowed { partition, rule } => write!(f, "partition {partition} {rule}"),
             Blocker::PartitionLimit { partition, resource, limit, requested, origin } => {

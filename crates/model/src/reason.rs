@@ -239,5 +239,4 @@ pub enum Reason {
     #[strum(to_string = "InvalidQOS")]
     InvalidQos,
     Licenses,
-    Preempted,
 }

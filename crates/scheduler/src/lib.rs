@@ -12,8 +12,10 @@ mod hardware;
 mod health;
 mod jobs;
 mod judge;
+mod limits;
 mod placement;
 mod planning;
+mod preemption;
 mod priority;
 mod queue;
 mod reservations;
@@ -30,6 +32,7 @@ use accounts::Accounts;
 use hardware::{Layout, Node, NodeId, NodeSet};
 pub use jobs::{Applicant, Stored};
 use jobs::{Arrays, Entry, Indexes};
+use limits::Ledger;
 pub use planning::Forecast;
 use planning::Plan;
 use queue::Queue;
@@ -60,6 +63,10 @@ enum Timer {
     Reservations,
     /// Fair share and age are worked out again, or usage is reset.
     Priorities,
+    /// A membership expires, a limit may have room, or a job stops being exempt from preemption.
+    Rejudge,
+    /// A budget of minutes may have run out.
+    Budgets,
     Step(StepRef),
     Lease(Lease),
 }
@@ -85,6 +92,7 @@ pub struct Scheduler {
     steps: OrdMap<StepRef, Arc<Step>>,
     leases: OrdMap<Lease, Timestamp>,
     queue: Queue,
+    ledger: Ledger,
     plan: Arc<Plan>,
     timers: OrdSet<(Timestamp, Timer)>,
     /// Jobs whose dependencies have to be looked at again.
@@ -123,6 +131,8 @@ impl Scheduler {
                     Timer::Node(node) => self.node_due(node),
                     Timer::Reservations => self.reservations_due(),
                     Timer::Priorities => self.recalculate(),
+                    Timer::Rejudge => self.queue.disturb(),
+                    Timer::Budgets => self.budgets_due(),
                     Timer::Step(step) => self.step_due(step),
                     Timer::Lease(lease) => self.lease_due(lease),
                 }

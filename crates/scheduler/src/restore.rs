@@ -42,8 +42,15 @@ impl Scheduler {
 
     /// Brings all that is derived from the book of accounts into line with it.
     pub(crate) fn follow_accounts(&mut self) {
+        self.recount_ledger();
+        self.renew_classes(|scheduler, class, job| scheduler.new_class((*class.key).clone(), job));
         self.follow_policy();
-        self.queue.disturb();
+        self.watch_expiries();
+    }
+
+    fn watch_expiries(&mut self) {
+        let expiries = self.accounts.book.associations.values().filter_map(|association| association.expires);
+        self.timers.extend(expiries.filter(|&time| time > self.now).map(|time| (time, Timer::Rejudge)));
     }
 
     fn empty(mut config: Arc<Config>, known: impl Iterator<Item = Node>, last_job: JobId, now: Timestamp) -> Self {
@@ -72,6 +79,7 @@ impl Scheduler {
             steps: Default::default(),
             leases: Default::default(),
             queue: Default::default(),
+            ledger: Default::default(),
             plan: Arc::default(),
             unsettled: Default::default(),
             effects: Vec::new(),
@@ -98,6 +106,7 @@ impl Scheduler {
         }
         self.follow_policy();
         self.grant_all_leases();
+        self.watch_expiries();
         self.plan = Arc::new(self.bare_plan());
         self.queue.disturb();
     }

@@ -1,7 +1,7 @@
 //! GPUs and other generic resources: the options that ask for them.
 
 use itertools::Itertools;
-use sluice_model::text::gres;
+use sluice_model::text::{gres, licenses};
 use sluice_model::{GPU, Gres, RefusalCode, ResourceRequest, SHARD};
 use sluice_rpc::Client;
 
@@ -27,13 +27,13 @@ pub fn settle(draft: &mut Draft, choices: &Choices, console: &mut Console) -> Re
     draft.resources.gres_per_job = spelled(draft, gpus(GresKey::Gpus))?;
     draft.resources.gres_per_socket = spelled(draft, gpus(GresKey::GpusPerSocket))?;
     draft.resources.gres_per_task = parse(&gpus(GresKey::GpusPerTask))?;
+    if let Some(list) = choices.word(GresKey::Licenses) {
+        add_licenses(draft, &list);
+    }
     if let Some(given) = choices.last(GresKey::TresPerTask) {
         for item in given.word().split(',').filter(|item| !item.is_empty()) {
             add_per_task(draft, item, given)?;
         }
-    }
-    if let Some(licenses) = choices.word(GresKey::Licenses) {
-        refuse_license(draft, &licenses);
     }
     if let Some(given) = choices.last(GresKey::Flags) {
         set_flags(&mut draft.resources, given, console)?;
@@ -93,7 +93,12 @@ fn add_per_task(draft: &mut Draft, item: &str, given: &Given<Key>) -> Result<(),
                 false => request.gres_per_task.push(wanted),
             }
         }
-        "license" => refuse_license(draft, rest),
+        "license" => {
+            let tasks = request.tasks.or(request.nodes.map(|nodes| nodes.min)).unwrap_or(1);
+            let each = licenses::parse(rest).ok().and_then(|list| list.into_iter().next());
+            let total = each.map(|each| format!("{}={}", each.name, each.count.saturating_mul(tasks.into())));
+            add_licenses(draft, total.as_deref().unwrap_or(rest));
+        }
         _ => {
             let why = if NOT_PER_TASK.contains(&kind) { "is not counted for each task" } else { "is unknown" };
             return Err(Failure::fatal(format_args!("Invalid TRES for --tres-per-task: {kind}"))
@@ -103,8 +108,12 @@ fn add_per_task(draft: &mut Draft, item: &str, given: &Given<Key>) -> Result<(),
     Ok(())
 }
 
-fn refuse_license(draft: &mut Draft, licenses: &str) {
-    draft.refuse(RefusalCode::InvalidLicense.because(format!("{licenses}: sluice does not support licenses")));
+fn add_licenses(draft: &mut Draft, more: &str) {
+    let list = draft.submission.request.licenses.iter().map(String::as_str).chain([more]).join(",");
+    match licenses::parse(&list) {
+        Ok(parsed) => (draft.resources.licenses, draft.submission.request.licenses) = (parsed, Some(list)),
+        Err(error) => draft.refuse(RefusalCode::InvalidLicense.because(error)),
+    }
 }
 
 fn set_flags(request: &mut ResourceRequest, given: &Given<Key>, console: &mut Console) -> Result<(), Failure> {

@@ -96,6 +96,9 @@ fn explain(
         }
         RefusalCode::NodesBusy => return NOT_ALLOCATED.failed(error),
         _ if choices.has(Command::TestOnly) => None,
+        RefusalCode::AccountingPolicy => {
+            refusal.detail.split_once(": ").map(|(reason, _)| reason).filter(|word| !word.contains(' '))
+        }
         RefusalCode::MemoryUnsatisfiable => Some("Memory specification can not be satisfied"),
         RefusalCode::CpusUnsatisfiable => Some("CPU count per node can not be satisfied"),
         RefusalCode::TmpDiskUnsatisfiable => Some("Temporary disk specification can not be satisfied"),

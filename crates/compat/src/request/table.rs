@@ -240,7 +240,7 @@ const GRES: &[Row] = &[
     .env(&["SBATCH_GRES_FLAGS"]),
     gres(GresKey::GpuBind, "--gpu-bind=HOW", "left in SLURM_TRES_BIND for the job's steps").env(&["SBATCH_GPU_BIND"]),
     gres(GresKey::TresBind, "--tres-bind=gres/NAME:HOW", "likewise, for any resource").env(&["SBATCH_TRES_BIND"]),
-    gres(GresKey::Licenses, "-L, --licenses=LIST", "unsupported: every license is unknown, and refuses the job"),
+    gres(GresKey::Licenses, "-L, --licenses=LIST", "licences that the job needs: NAME[:COUNT],..."),
 ];
 
 const fn place(key: Place, spelling: &'static str, help: &'static str) -> Row {

@@ -70,7 +70,7 @@ pub static FIELDS: &[Field] = &[
     field("JobIDRaw", -12, |row| row.raw_id().into()),
     field("JobName", 10, |row| row.step.map_or(row.job.request.name.as_str(), |step| step.name).into()),
     field("Layout", 9, |row| row.of_step(|step| step.layout)),
-    field("Licenses", 10, absent),
+    field("Licenses", 10, |row| row.of_job(|job| job.request.licenses.clone())),
     field("MaxDiskRead", 12, |row| usage::disk(row, Read, Max)),
     field("MaxDiskReadNode", 15, |row| usage::node(row, Read, Max)),
     field("MaxDiskReadTask", 15, |row| usage::task(row, Read, Max)),

@@ -96,7 +96,7 @@ const FIELDS: &[F] = &[
     F::new(Partitions, "Partition", "PARTITION", starred_name).letter('P').sorted_by(|group| (&group.partition.name).into()),
     F::new(Partitions, "PartitionName", "PARTITION", |group| (&group.partition.name).into()).letter('R').sortable(),
     F::new(Always, "Port", "PORT", |group| group.range(|node| node.config.port).0.into()),
-    F::new(Never, "PreemptMode", "PREEMPT_MODE", |_| "OFF".into()).letter('M'),
+    F::new(Never, "PreemptMode", "PREEMPT_MODE", |group| group.preempt_mode.into()).letter('M'),
     F::new(Always, "PriorityJobFactor", "PRIO_JOB_FACTOR", |group| group.partition.priority_job_factor.into()).letter('I'),
     F::new(Always, "PriorityTier", "PRIO_TIER", |group| group.partition.priority_tier.into()).letter('p').sortable(),
     F::new(Always, "Reason", "REASON", |group| Value::or(group.reason().map(|reason| &reason.text), "none"))

@@ -37,6 +37,7 @@ impl Context {
 #[derive(Clone)]
 pub struct Group<'a> {
     pub partition: &'a PartitionConfig,
+    pub preempt_mode: &'a str,
     /// The partition's place in `slurm.conf`.
     pub position: usize,
     /// Each only once. Empty for a partition of which no node is listed.
@@ -113,8 +114,8 @@ pub fn groups<'a>(
     let names_partitions = layout.fields().any(|field| field.tag == Splits::Partitions);
 
     let mut singles = Vec::new();
-    for (position, PartitionView { config: partition, .. }) in partitions {
-        let group = |nodes| Group { partition, position, nodes, context };
+    for (position, PartitionView { config: partition, preempt_mode, .. }) in partitions {
+        let group = |nodes| Group { partition, preempt_mode, position, nodes, context };
         let before = singles.len();
         singles.extend(partition.nodes.iter().filter_map(|name| by_name.get(name)).map(|&node| group(vec![node])));
         if singles.len() == before && names_partitions && !settings.per_node {

@@ -96,7 +96,7 @@ const FIELDS: &[F] = &[
     F::new(View, "JobArrayId", "JOBID", |row| row.id()).letter('i').sorted_by(|row| row.id_rank()),
     F::new(View, "JobId", "JOBID", |row| row.job.id.0.into()).letter('A'),
     F::new(Record, "LastSchedEval", "LAST_SCHED_EVAL", |row| row.record().started.unwrap_or(row.job.submitted).into()),
-    F::new(View, "Licenses", "LICENSES", |_| Value::Null).letter('W'),
+    F::new(Record, "Licenses", "LICENSES", |row| Value::or_null(row.record().request.licenses.as_ref())).letter('W'),
     F::new(View, "MaxCPUs", "MAX_CPUS", |row| row.job.cpus.into()),
     F::new(Record, "MaxNodes", "MAX_NODES", |row| row.max_nodes().into()),
     F::new(View, "MCSLabel", "MCSLABEL", |_| Value::Null),
@@ -124,7 +124,7 @@ const FIELDS: &[F] = &[
     F::new(View, "OverSubscribe", "OVER_SUBSCRIBE", |row| row.job.sharing.oversubscribe().into()).letter('h'),
     F::new(View, "Partition", "PARTITION", |row| row.partition.into()).letter('P').sortable(),
     F::new(Record, "PendingTime", "PENDING_TIME", |row| row.pending_time().0.into()),
-    F::new(View, "PreemptTime", "PREEMPT_TIME", |_| Value::Absent),
+    F::new(Record, "PreemptTime", "PREEMPT_TIME", |row| row.record().preemption.map_or(Value::Absent, |given| given.at.into())),
     F::new(Record, "Prefer", "PREFER", |row| Value::or_null(row.resources().prefer.as_ref())),
     F::new(View, "Priority", "PRIORITY", priority_fraction).letter('p').sorted_by(|row| row.priority_rank()),
     F::new(View, "PriorityLong", "PRIORITY", |row| row.job.priority.into())

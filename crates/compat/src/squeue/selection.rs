@@ -50,8 +50,7 @@ impl Selection {
             filter.accounts = selection.list(&settings.accounts, words)?;
             filter.qos = selection.list(&settings.qos, words)?;
             filter.reservations = settings.reservation.iter().cloned().collect();
-            // No job can ask for a license.
-            selection.matches_nothing |= settings.licenses.is_some();
+            filter.licenses = selection.list(&settings.licenses, words)?;
         }
         Ok(Selection { filter, ..selection })
     }

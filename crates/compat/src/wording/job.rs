@@ -1,12 +1,14 @@
 //! A job's values, in Slurm's words.
 
 use itertools::Itertools;
-use sluice_model::{ArrayPart, ArrayTasks, Exit, GPU, Job, JobView, Memory, Reason, ResourceRequest, ScriptResult};
+use sluice_model::{
+    ArrayPart, ArrayTasks, Exit, GPU, Job, JobState, JobView, Memory, Reason, ResourceRequest, ScriptResult,
+};
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 /// What a job that names no QOS has.
-pub const DEFAULT_QOS: &str = "normal";
+pub use sluice_model::DEFAULT_QOS;
 const DEFAULT_TASK_LIST_BYTES: usize = 64;
 
 /// `SLURM_BITSTR_LEN`, where it is set. Zero is no limit.
@@ -64,6 +66,7 @@ pub fn signal_text(signal: i32) -> String {
 /// The script's exit status, and the signal that ended it.
 pub fn exit_code(job: &Job) -> (u32, i32) {
     match job.script_end.as_ref().map(|end| &end.result) {
+        _ if job.state == JobState::Preempted => (0, 0),
         Some(ScriptResult::Exited(Exit::Code(status))) => (*status, 0),
         result => (0, result.and_then(ScriptResult::signal).map_or(0, |signal| signal.0)),
     }

@@ -82,6 +82,13 @@ pub enum Measure {
     Priority,
 }
 
+impl Measure {
+    /// Whether other jobs count too.
+    pub fn is_pooled(self) -> bool {
+        (Measure::Held..=Measure::Accruing).contains(&self)
+    }
+}
+
 /// Whose jobs count together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {

@@ -3,12 +3,14 @@
 //! The names of accounts and QOS are in lower case.
 
 mod book;
+mod breach;
 mod limit;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{PreemptMode, Resource, Seconds, Timestamp};
 pub use book::Book;
+pub use breach::*;
 pub use limit::*;
 
 /// The account at the top of the tree.

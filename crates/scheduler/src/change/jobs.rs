@@ -3,13 +3,14 @@
 use itertools::Itertools;
 use sluice_model::{
     ArrayTasks, Changed, Hold, Identity, Job, JobAction, JobFailure, JobFilter, JobRef, JobState, NodeTask, Refusal,
-    RefusalCode, Seconds, Signal, SignalScope, TaskSet,
+    RefusalCode, Signal, SignalScope, TaskSet,
 };
 use std::sync::Arc;
 
 use super::check_length;
 use crate::Scheduler;
 use crate::jobs::{folded, set_tasks};
+use crate::preemption::has_stepped_aside;
 use crate::view::{Match, passes};
 
 const SIGKILL: Signal = Signal(9);
@@ -209,20 +210,11 @@ impl Scheduler {
     }
 
     fn suspend(&mut self, job: &Job, suspend: bool) -> Result<(), Refusal> {
-        let now = self.now;
         match (job.state, suspend) {
-            (JobState::Running, true) => {
-                self.edit(job, |job| (job.state, job.suspended_since) = (JobState::Suspended, Some(now)));
-                self.order_job_nodes(job, NodeTask::Suspend(job.run()));
+            (JobState::Suspended, false) if has_stepped_aside(job) => {
+                return Err(RefusalCode::Disabled.because("it was preempted, and goes on once its CPUs are free"));
             }
-            (JobState::Suspended, false) => {
-                let pause = job.suspended_since.map_or(Seconds(0), |since| now.since(since));
-                self.edit(job, |job| {
-                    (job.state, job.suspended_since) = (JobState::Running, None);
-                    job.suspended += pause;
-                });
-                self.order_job_nodes(job, NodeTask::Resume(job.run()));
-            }
+            (JobState::Running, true) | (JobState::Suspended, false) => self.set_suspended(job, suspend),
             (_, true) => {}
             (_, false) => return Err(RefusalCode::JobNotSuspended.into()),
         }

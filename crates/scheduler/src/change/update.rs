@@ -1,6 +1,7 @@
 //! `scontrol update job`. All of an update is applied, or none.
 
 use bstr::BString;
+use sluice_model::text::licenses;
 use sluice_model::{
     Hold, Identity, Job, JobChange, JobState, NodeRange, Origin, Refusal, RefusalCode, Seconds, Setting, TimeLimit,
 };
@@ -22,12 +23,12 @@ fn check_still_open(change: &JobChange) -> Result<(), Refusal> {
 }
 
 /// What the change does, if only an administrator may do that.
-fn privilege(job: &Job, change: &JobChange) -> Option<&'static str> {
+fn privilege(job: &Job, present_priority: u32, change: &JobChange) -> Option<&'static str> {
     match change {
         JobChange::AdminComment(_) => Some("set that comment"),
         JobChange::SiteFactor(_) => Some("set a site factor"),
         JobChange::Nice(nice) if *nice < job.request.nice.min(0) => Some("set a nice value below zero"),
-        JobChange::Priority(priority) if job.hold.is_none() && *priority > job.priority() => Some("raise a priority"),
+        JobChange::Priority(priority) if job.hold.is_none() && *priority > present_priority => Some("raise a priority"),
         JobChange::Contiguous(_) | JobChange::Sharing(_) | JobChange::TasksPerNode(_) => Some("change a job's layout"),
         JobChange::Deadline(_) => Some("change a deadline"),
         _ => None,
@@ -79,7 +80,9 @@ impl Scheduler {
             if !waits {
                 check_still_open(change)?;
             }
-            if let Some(what) = privilege(&job, change).filter(|_| !self.is_administrator(caller)) {
+            if let Some(what) =
+                privilege(&job, self.priority_of(old), change).filter(|_| !self.is_administrator(caller))
+            {
                 return Err(only_administrator(what));
             }
             self.apply_to_job(caller, &mut job, change, past)?;
@@ -93,6 +96,14 @@ impl Scheduler {
             self.check_longer_limit(&job)?;
         }
         if waits {
+            let changes_terms = |change: &JobChange| {
+                use JobChange::*;
+                matches!(change, Account(_) | Qos(_) | Partitions { .. } | WcKey(_) | Licenses(_))
+            };
+            if changes.iter().any(changes_terms) {
+                self.enrol(Arc::make_mut(&mut job.request), &old.owner)?;
+                self.check_room_in_queue(&job)?;
+            }
             self.check_request(&job)?;
             // As in Slurm, a job may be made too large. It then waits, as a held one would, for another update.
             let mut held = Job { hold: Some(Hold::User), ..job.clone() };
@@ -160,6 +171,11 @@ impl Scheduler {
             JobChange::Nodes(NodeRange { min: 0, .. }) => return Err(RefusalCode::InvalidNodeCount.into()),
             JobChange::Dependency(_) if job.requeuing => {
                 return Err(RefusalCode::Disabled.because("the job is being requeued; try again in a moment"));
+            }
+            JobChange::Licenses(list) => {
+                let request = Arc::make_mut(&mut job.request);
+                let parsed = licenses::parse(list).map_err(|error| RefusalCode::InvalidLicense.because(error))?;
+                (Arc::make_mut(&mut request.resources).licenses, request.licenses) = (parsed, unless_empty(list));
             }
             JobChange::Begin(time) => job.begin = Some(*time),
             JobChange::Deadline(time) if *time < self.now => return Err(RefusalCode::InvalidTime.into()),

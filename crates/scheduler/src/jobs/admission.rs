@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use sluice_model::config::EnforcePartLimits;
 use sluice_model::{
-    AccessRule, Blocker, Job, JobRequest, MAX_ARGUMENT_BYTES, MAX_TEXT_BYTES, PartitionState, Refusal, RefusalCode,
-    Resource,
+    AccessRule, Blocker, Job, JobRequest, MAX_ARGUMENT_BYTES, MAX_TEXT_BYTES, Origin, PartitionState, Refusal,
+    RefusalCode, Resource,
 };
 use std::sync::Arc;
 
@@ -30,9 +30,9 @@ impl Scheduler {
 
     fn specs(&self, job: &Job) -> Result<Vec<Arc<Spec>>, Refusal> {
         let spec = |partition: &String| {
-            let key = ClassKey::new(&job.request, &job.owner, partition);
+            let key = ClassKey::new(job, partition);
             let known = self.queue.find(&key).and_then(|(_, class)| class.spec.clone());
-            known.map_or_else(|| Spec::new(Arc::new(key), &self.layout).map(Arc::new), Ok)
+            known.map_or_else(|| Spec::new(Arc::new(key), &self.layout, self.book()).map(Arc::new), Ok)
         };
         job.request.partitions.iter().map(spec).collect()
     }
@@ -88,15 +88,34 @@ impl Scheduler {
             objections.into_iter().next().map_or(Ok(()), Err)?;
         }
         if let Some(spec) = specs.first() {
-            job.needs = Arc::new(spec.demand.needs(spec.time_limit, &self.layout));
+            job.needs = Arc::new(spec.needs(spec.time_limit, &self.layout));
         }
         Ok(())
+    }
+
+    /// Refuses a new job that its limits keep out of every one of its partitions.
+    pub(super) fn check_policy(&self, job: &Job) -> Result<(), Refusal> {
+        self.in_any_partition(job, |spec| self.check_denials(job, spec).and(self.check_submit_limits(job, spec)))
+    }
+
+    /// An update must not take a job into a queue that is full.
+    pub(crate) fn check_room_in_queue(&self, job: &Job) -> Result<(), Refusal> {
+        self.in_any_partition(job, |spec| self.check_submit_limits(job, spec))
+    }
+
+    fn in_any_partition(&self, job: &Job, check: impl Fn(&Spec) -> Result<(), Refusal>) -> Result<(), Refusal> {
+        let specs = if self.config().enforce.limits { self.specs(job)? } else { Vec::new() };
+        specs
+            .iter()
+            .map(|spec| check(spec))
+            .reduce(|first, other| first.or_else(|refusal| other.or(Err(refusal))))
+            .unwrap_or(Ok(()))
     }
 
     /// Brings a waiting job's figures into line with the configuration.
     pub(crate) fn refresh_needs(&mut self, job: &Job) {
         let Some(spec) = self.specs(job).ok().and_then(|specs| specs.into_iter().next()) else { return };
-        let needs = spec.demand.needs(spec.time_limit, &self.layout);
+        let needs = spec.needs(spec.time_limit, &self.layout);
         if needs != *job.needs {
             self.edit(job, |job| job.needs = Arc::new(needs));
         }
@@ -106,6 +125,9 @@ impl Scheduler {
 fn refusal(blocker: &Blocker, policy: EnforcePartLimits, held: bool) -> Option<Refusal> {
     let enforced = policy != EnforcePartLimits::No;
     let code = match blocker {
+        Blocker::NoMembership { .. } => RefusalCode::InvalidAccount,
+        Blocker::QosClosed { .. } => RefusalCode::InvalidQos,
+        Blocker::PartitionLimit { origin: Origin::Limit(_), .. } if enforced => RefusalCode::PartitionConfigUnavailable,
         Blocker::NotAllowed { rule: AccessRule::RootOnly | AccessRule::NoRoot, .. } => RefusalCode::AccessDenied,
         Blocker::NotAllowed { rule: AccessRule::NeedsReservation, .. } => RefusalCode::AccessDenied,
         Blocker::NotAllowed { rule: AccessRule::Groups, .. } if enforced => RefusalCode::GroupNotPermitted,
@@ -126,7 +148,14 @@ pub(crate) fn check_texts(request: &JobRequest) -> Result<(), Refusal> {
     }
     let (launch, resources) = (&request.launch, &request.resources);
     let texts = [&request.reservation, &request.account, &request.qos, &request.wckey, &request.comment];
-    let more = [&request.admin_comment, &request.extra, &request.mail_user, &resources.constraint, &resources.prefer];
+    let more = [
+        &request.admin_comment,
+        &request.extra,
+        &request.licenses,
+        &request.mail_user,
+        &resources.constraint,
+        &resources.prefer,
+    ];
     let paths = [&launch.command, &launch.stdin, &launch.stdout, &launch.stderr].into_iter().flatten();
     let texts = texts.into_iter().chain(more).flatten().chain([&request.name, &launch.submit_host]).map(String::len);
     let longest = texts.chain(paths.chain([&launch.work_dir]).map(|path| path.len())).max().unwrap_or(0);

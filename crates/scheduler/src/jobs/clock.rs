@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::Scheduler;
 use crate::hardware::Link;
+use crate::preemption::must_go_at;
 
 /// For the ends that follow a node's hello.
 const CATCHING_UP: Seconds = Seconds(2);
@@ -21,6 +22,7 @@ enum Alarm {
 impl Scheduler {
     pub(super) fn wake_time(&self, job: &Job) -> Option<Timestamp> {
         match job.state {
+            _ if must_go_at(job).is_some() => must_go_at(job),
             JobState::Pending => {
                 let delays = job.dependency.conditions.iter().map(|condition| condition.due);
                 let begin = job.begin.filter(|&begin| begin > self.now);
@@ -55,6 +57,7 @@ impl Scheduler {
     pub(crate) fn job_due(&mut self, id: JobId) {
         let Some(job) = self.job(id).cloned() else { return };
         match job.state {
+            _ if must_go_at(&job).is_some() => self.give_way(&job),
             JobState::Pending if too_late_at(&job).is_some_and(|time| time <= self.now) => {
                 self.end(&job, JobState::Deadline, |job| job.end_reason = Reason::DeadLine)
             }
@@ -95,7 +98,7 @@ fn too_late_at(job: &Job) -> Option<Timestamp> {
 
 /// The time that must be left before a deadline. A limit that the user did not choose is cut to fit.
 pub(crate) fn least_length(request: &JobRequest) -> Seconds {
-    let is_default = matches!(request.origin(Setting::Time), Some(Origin::PartitionDefault(_)));
+    let is_default = matches!(request.origin(Setting::Time), Some(Origin::PartitionDefault(_) | Origin::Limit(_)));
     request.time_min.or(request.time_limit.filter(|_| !is_default)).and_then(TimeLimit::seconds).unwrap_or_default()
 }
 

@@ -6,12 +6,18 @@ use std::sync::Arc;
 use crate::Scheduler;
 use crate::hardware::{NodeId, Tenant};
 use crate::placement::load_of;
+use crate::preemption::has_stepped_aside;
 
 /// Until when a job is expected to hold its hardware, if it holds any.
-fn held_until(job: &Job) -> Option<Timestamp> {
+pub(crate) fn held_until(job: &Job) -> Option<Timestamp> {
     let limit = job.limit_reached_at().filter(|_| job.is_live())?;
-    // Nobody knows when a suspended job will go on.
-    Some(job.ended.unwrap_or(if job.state == JobState::Suspended { limit + Seconds::YEAR } else { limit }))
+    Some(job.ended.unwrap_or(match job.preemption {
+        Some(preemption) if has_stepped_aside(job) => limit + preemption.due.since(preemption.at),
+        Some(preemption) => limit.min(preemption.due),
+        // Nobody knows when it will go on.
+        None if job.state == JobState::Suspended => limit + Seconds::YEAR,
+        None => limit,
+    }))
 }
 
 impl Scheduler {

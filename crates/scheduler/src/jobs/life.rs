@@ -1,8 +1,8 @@
 //! The life cycle: starting, ending, and being put back into the queue.
 
 use sluice_model::{
-    Attempt, Job, JobKind, JobState, MailEvent, NodeTask, Reason, RunId, Seconds, Termination, TimeLimit, Timestamp,
-    Write,
+    Allocation, Attempt, Job, JobKind, JobState, MailEvent, NodeTask, Reason, RunId, Seconds, Termination, TimeLimit,
+    Timestamp, Write,
 };
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ pub(crate) fn termination(job: &Job) -> Termination {
         JobState::Timeout => Termination::TimeLimit,
         JobState::NodeFail => Termination::NodeFailure,
         JobState::Requeued => Termination::Requeued,
+        JobState::Preempted => Termination::Preempted,
         _ => Termination::Cancelled,
     }
 }
@@ -24,17 +25,27 @@ pub(crate) fn termination(job: &Job) -> Termination {
 impl Scheduler {
     /// Starts the job, or the first of its tasks.
     pub(crate) fn start(&mut self, job: &Job, spec: &Spec, placement: &Placement, limit: TimeLimit, backfilled: bool) {
+        let priority = self.priority_of(job);
         let mut job = self.split_task(job, None);
-        let needs = spec.demand.needs(limit, &self.layout);
+        if self.is_multifactor() && !job.priority_fixed {
+            job.base_priority = priority.saturating_add_signed(job.request.nice);
+        }
+        let needs = spec.needs(limit, &self.layout);
         if *job.needs != needs {
             job.needs = Arc::new(needs);
         }
-        job.allocation = Some(Arc::new(allocate(&spec.demand, placement, &self.layout, &self.nodes)));
+        job.allocation = Some(Arc::new(self.allocation(spec, placement)));
         (job.state, job.started, job.backfilled) = (JobState::Running, Some(self.now), backfilled);
         job.configuring = !self.config().hooks.controller_prolog.is_empty();
         let job = self.save(job);
         self.mail(&job, MailEvent::Begin);
         if job.configuring { self.effects.push(Effect::Prolog(job)) } else { self.launch(&job) }
+    }
+
+    pub(crate) fn allocation(&self, spec: &Spec, placement: &Placement) -> Allocation {
+        let mut allocation = allocate(&spec.demand, placement, &self.layout, &self.nodes);
+        spec.add_licenses(&mut allocation.tres, &self.layout);
+        allocation
     }
 
     /// `PrologSlurmctld` has run.

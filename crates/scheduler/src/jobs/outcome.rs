@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::Scheduler;
 use crate::health::give_reason;
+use crate::preemption::{mark_preempted, must_go_at};
 
 impl Scheduler {
     /// A node reports that nothing of a run is left on it.
@@ -64,7 +65,8 @@ impl Scheduler {
     fn go_on_without(&mut self, mut job: Job, node: &str) {
         if let Some(allocation) = job.allocation.as_mut().map(Arc::make_mut) {
             allocation.nodes.retain(|share| share.node != node);
-            allocation.tres = self.layout.tres_of(&allocation.nodes);
+            let licenses = std::mem::take(&mut allocation.tres.licenses);
+            allocation.tres = sluice_model::Tres { licenses, ..self.layout.tres_of(&allocation.nodes) };
             if let Some(partition) = self.layout.partition_id(&allocation.partition) {
                 allocation.tres.billing = self.layout.billing(&allocation.tres, partition) as u64;
             }
@@ -99,6 +101,10 @@ impl Scheduler {
     }
 
     fn judge(&self, job: &mut Job, node: &str, result: &ScriptResult, oom_kills: u32) {
+        // A job that heeds its warning has not failed.
+        if must_go_at(job).is_some() && *result != ScriptResult::Exited(Exit::Code(0)) {
+            return mark_preempted(job);
+        }
         let (policy, is_batch) = (&self.config().jobs, job.request.kind == JobKind::Batch);
         (job.state, job.end_reason) = match result {
             ScriptResult::Exited(_) if oom_kills > 0 => (JobState::OutOfMemory, Reason::OutOfMemory),

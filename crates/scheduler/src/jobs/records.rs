@@ -6,7 +6,8 @@ use sluice_model::{DependencyKind, Job, JobId, JobState, SubmitKey, Timestamp, U
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-use crate::queue::{ClassId, ClassKey, Rank};
+use crate::preemption::has_stepped_aside;
+use crate::queue::{ClassId, ClassKey, Seat};
 use crate::{Effect, Scheduler, Timer};
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub(crate) struct Indexes {
     /// Each job or array that is waited for, with a job that waits for it.
     pub dependents: OrdSet<(JobId, JobId)>,
     pub singletons: OrdSet<(Uid, JobId)>,
+    /// Those that were suspended to make room.
+    pub stepped_aside: OrdSet<JobId>,
 }
 
 /// The second halves of the pairs that start with `key`.
@@ -47,6 +50,7 @@ impl Indexes {
         let waits = |job: &Job| if job.state == JobState::Pending { job.dependency.conditions.clone() } else { vec![] };
         sync(&mut self.live, [old, new], |job| job.is_live().then_some(job.id));
         sync(&mut self.live_by_user, [old, new], |job| job.is_live().then_some((job.owner.uid, job.id)));
+        sync(&mut self.stepped_aside, [old, new], |job| has_stepped_aside(job).then_some(job.id));
         sync(&mut self.by_key, [old, new], |job| (job.id == job.array_id()).then_some((job.key, job.id)));
         sync(&mut self.dependents, [old, new], |job| {
             waits(job).iter().filter_map(|condition| Some((condition.job?, job.id))).collect::<Vec<_>>()
@@ -87,6 +91,7 @@ impl Scheduler {
             let since = job.eligible.map_or(self.now, |since| since.min(self.now));
             since.max(job.begin.unwrap_or(since))
         });
+        job.accrues_since = self.accrual_date(job);
     }
 
     /// Derives everything anew for a record that has not changed, though the time or its array has.
@@ -102,6 +107,7 @@ impl Scheduler {
         let throttle_moved = self.arrays.update(old_job, new.as_deref());
         self.move_holdings(old_job, new.as_ref());
         self.meter_job(id, new.as_deref());
+        self.post_to_ledger(old_job, new.as_deref());
         let classes = self.reseat(old.as_ref(), new.as_deref());
         let wake = new.as_ref().and_then(|job| self.wake_time(job));
         old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));
@@ -117,26 +123,26 @@ impl Scheduler {
     }
 
     fn reseat(&mut self, old: Option<&Entry>, new: Option<&Job>) -> SmallVec<[ClassId; 2]> {
-        let mut seats = SmallVec::<[(ClassId, Rank); 2]>::new();
+        let mut seats = SmallVec::<[(ClassId, Seat); 2]>::new();
         if let Some(job) = new.filter(|job| job.state == JobState::Pending && self.gates(job).next().is_none()) {
             for (choice, partition) in job.request.partitions.iter().enumerate() {
-                let key = ClassKey::new(&job.request, &job.owner, partition);
+                let key = ClassKey::new(job, partition);
                 let class = match self.queue.find(&key) {
                     Some((class, _)) => class,
-                    None => self.queue.open(self.new_class(key, &job.request)),
+                    None => self.queue.open(self.new_class(key, job)),
                 };
-                let rank = Rank::new(job, choice, &self.layout);
-                if !self.queue.has(class, rank) {
-                    self.queue.join(class, rank);
+                let seat = self.seat(job, choice);
+                if !self.queue.has(class, seat) {
+                    self.join_class(class, seat);
                 }
-                seats.push((class, rank));
+                seats.push((class, seat));
             }
         }
         if let Some(old) = old {
             for (choice, &class) in old.classes.iter().enumerate() {
-                let rank = Rank::new(&old.job, choice, &self.layout);
-                if !seats.contains(&(class, rank)) {
-                    self.queue.leave(class, rank);
+                let seat = self.seat(&old.job, choice);
+                if !seats.contains(&(class, seat)) {
+                    self.leave_class(class, seat);
                 }
             }
             self.queue.news.replan |= self.plan.bookings.contains_key(&old.job.id);

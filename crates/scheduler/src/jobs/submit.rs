@@ -1,13 +1,14 @@
 //! Taking a job in.
 
 use sluice_model::{
-    ArrayExtent, ArrayPart, ArrayRequest, ArrayTasks, BlobId, Hold, Identity, Job, JobId, JobKind, JobRequest, Lease,
-    Origin, Refusal, RefusalCode, Setting, Submission, Submitted, TimeLimit, Timestamp, Uid,
+    ArrayExtent, ArrayPart, ArrayRequest, ArrayTasks, BlobId, Blocker, Hold, Identity, Job, JobId, JobKind, JobRequest,
+    Lease, LimitKind, Origin, Reason, Refusal, RefusalCode, Setting, Submission, Submitted, TimeLimit, Timestamp, Uid,
 };
 use std::sync::Arc;
 
 use super::records::ids_under;
 use crate::Scheduler;
+use crate::limits::Cap;
 use crate::queue::ClassKey;
 
 /// Under `priority/basic` each job gets one less than the job before it, from here down.
@@ -57,12 +58,15 @@ impl Scheduler {
         }
         self.check_dependency(job.id, &mut job.dependency, &stored.past)?;
         self.admit(&mut job)?;
+        if !test_only {
+            self.check_policy(&job)?;
+        }
         if test_only {
             let trial = self.trial(&job, &stored.past)?;
             return Ok(Submitted { job: job.id, cluster, trial: Some(trial), messages: Vec::new() });
         }
-        if immediate && self.with_job(&job, &stored.past).job(job.id).is_none_or(|tried| tried.started.is_none()) {
-            return Err(RefusalCode::NodesBusy.into());
+        if immediate {
+            self.check_immediate(&job, &stored.past)?;
         }
         if job.request.kind == JobKind::Attended {
             self.grant_lease(Lease { job: job.id, step: None }, crate::LEASE);
@@ -70,6 +74,20 @@ impl Scheduler {
         let job = self.save(job);
         self.review_new_dependency(&job, &stored.past);
         Ok(Submitted { job: job.id, cluster, ..Submitted::default() })
+    }
+
+    fn check_immediate(&self, job: &Job, past: &[Job]) -> Result<(), Refusal> {
+        let mut tried = self.with_job(job, past);
+        if tried.job(job.id).is_some_and(|tried| tried.started.is_some()) {
+            return Ok(());
+        }
+        Err(match tried.blockers(job.id, self.now).first() {
+            Some(blocker @ Blocker::Limit(_)) if blocker.reason() != Reason::Licenses => {
+                RefusalCode::AccountingPolicy.because(blocker)
+            }
+            Some(blocker) => RefusalCode::NodesBusy.because(blocker),
+            None => RefusalCode::NodesBusy.into(),
+        })
     }
 
     pub(crate) fn base_priority(&self, id: JobId) -> u32 {
@@ -98,7 +116,7 @@ impl Scheduler {
         request.admin_comment.take_if(|_| !by_administrator);
         request.requeue = Some(request.kind == JobKind::Batch && request.requeue.unwrap_or(policy.requeue));
         self.choose_partitions(&mut request)?;
-        self.settle_time_limit(&mut request);
+        self.enrol(&mut request, owner)?;
         let (owner, fixed_priority) = (owner.clone(), priority.filter(|&priority| by_administrator && priority > 0));
         let mut job = Job {
             key,
@@ -115,6 +133,7 @@ impl Scheduler {
             owner,
             ..Job::default()
         };
+        self.settle_time_limit(&mut job);
         self.share_with_class(&mut job);
         self.check_request(&job)?;
         Ok(job)
@@ -122,7 +141,7 @@ impl Scheduler {
 
     /// Thousands of like jobs then hold one copy of what they have in common.
     fn share_with_class(&self, job: &mut Job) {
-        let key = job.request.partitions.first().map(|name| ClassKey::new(&job.request, &job.owner, name));
+        let key = job.request.partitions.first().map(|name| ClassKey::new(job, name));
         if let Some((_, class)) = key.and_then(|key| self.queue.find(&key)) {
             job.owner = class.key.owner.clone();
             Arc::make_mut(&mut job.request).resources = class.key.resources.clone();
@@ -141,16 +160,34 @@ impl Scheduler {
     }
 
     /// A default is fixed at submission, so that a later change to the partition leaves the job alone.
-    fn settle_time_limit(&self, request: &mut JobRequest) {
-        if request.time_limit == Some(TimeLimit::Minutes(0)) {
-            request.time_limit = Some(TimeLimit::Unlimited);
-        }
-        if let (None, [only]) = (request.time_limit, &request.partitions[..])
-            && let Some(default) = self.layout.partition_id(only).and_then(|id| self.layout.partition(id).default_time)
-        {
-            request.time_limit = Some(default);
-            request.set_origin(Setting::Time, Origin::PartitionDefault("DefaultTime".into()));
-        }
+    fn settle_time_limit(&self, job: &mut Job) {
+        let (limit, origin) = match (job.request.time_limit, &job.request.partitions[..]) {
+            (Some(TimeLimit::Minutes(0)), _) => (TimeLimit::Unlimited, None),
+            (None, partitions @ [first, ..]) => {
+                let default = self.layout.partition_id(first).and_then(|id| self.layout.partition(id).default_time);
+                match (default, self.longest_allowed(job, first)) {
+                    (Some(default), _) if partitions.len() == 1 => {
+                        (default, Some(Origin::PartitionDefault("DefaultTime".into())))
+                    }
+                    (None, Some((longest, origin))) => (longest, Some(origin)),
+                    _ => return,
+                }
+            }
+            _ => return,
+        };
+        let request = Arc::make_mut(&mut job.request);
+        request.time_limit = Some(limit);
+        origin.into_iter().for_each(|origin| request.set_origin(Setting::Time, origin));
+    }
+
+    /// As in Slurm, a job inherits this even where its partition allows less.
+    fn longest_allowed(&self, job: &Job, partition: &str) -> Option<(TimeLimit, Origin)> {
+        let terms = self.config().enforce.limits.then(|| self.terms_of(job, partition))?;
+        let is_wall =
+            |cap: &&Cap| cap.kind == LimitKind::MaxWall || (cap.kind == LimitKind::GrpWall && cap.source.is_qos());
+        let cap = terms.caps.iter().filter(is_wall).min_by_key(|cap| cap.value)?;
+        let minutes = u32::try_from(cap.value / 60).ok().filter(|&minutes| minutes > 0)?;
+        Some((TimeLimit::Minutes(minutes), Origin::Limit(format!("{} of {}", cap.kind, cap.source))))
     }
 
     fn array_part(&self, ArrayRequest { tasks, throttle }: ArrayRequest) -> Result<ArrayPart, Refusal> {

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use sluice_model::{
-    AccessRule, Blocker, JobRequest, Memory, Origin, PartitionConfig, PartitionState, Resource, Setting, Uid,
-    UnavailableNode,
+    AccessRule, Blocker, DEFAULT_QOS, Factor, JobRequest, Memory, Origin, PartitionConfig, PartitionState, QosFlag,
+    Resource, Setting, Uid, UnavailableNode,
 };
 
 use super::origin;
@@ -13,14 +13,25 @@ use crate::placement::{Site, select};
 use crate::queue::Spec;
 
 /// A class before the judge.
+#[derive(Clone, Copy)]
 pub(super) struct Case<'a> {
     pub scheduler: &'a Scheduler,
     pub spec: &'a Spec,
     pub request: &'a JobRequest,
 }
 
-const BARRIERS: [fn(&Case) -> Option<Blocker>; 7] =
-    [partition_state, access, node_limit, time_limit, memory_limit, own_reservation, nodes];
+const BARRIERS: [fn(&Case) -> Option<Blocker>; 10] = [
+    membership,
+    qos,
+    usage_threshold,
+    partition_state,
+    access,
+    node_limit,
+    time_limit,
+    memory_limit,
+    own_reservation,
+    nodes,
+];
 
 impl Scheduler {
     pub(crate) fn barriers<'a>(
@@ -72,6 +83,33 @@ impl Case<'_> {
     }
 }
 
+fn membership(case: &Case) -> Option<Blocker> {
+    let (key, membership) = (&case.spec.key, case.spec.terms.membership.as_ref());
+    let expired = membership.and_then(|membership| membership.expires).filter(|&end| end <= case.scheduler.now);
+    let is_missing = case.scheduler.config().enforce.associations && (membership.is_none() || expired.is_some());
+    is_missing.then(|| Blocker::NoMembership {
+        account: key.account.clone(),
+        partition: key.partition.clone(),
+        expired,
+    })
+}
+
+fn qos(case: &Case) -> Option<Blocker> {
+    let (key, terms, book) = (&case.spec.key, &case.spec.terms, case.scheduler.book());
+    let name = key.qos.as_deref().unwrap_or(DEFAULT_QOS);
+    let is_closed = case.scheduler.config().enforce.qos
+        && terms.membership.as_ref().is_some_and(|membership| !book.allowed_qos(membership).contains(name));
+    let needs_reservation = terms.has(QosFlag::RequiresReservation) && key.reservation.is_none();
+    (is_closed || needs_reservation).then(|| Blocker::QosClosed { qos: name.into(), needs_reservation })
+}
+
+fn usage_threshold(case: &Case) -> Option<Blocker> {
+    let qos = case.spec.terms.qos.as_ref().filter(|qos| qos.has(QosFlag::EnforceUsageThreshold))?;
+    let share = case.scheduler.fair_share(case.spec.terms.membership.as_ref()?);
+    let (threshold, fair_share) = (qos.usage_threshold?, Factor((share * Factor::ONE.0 as f64) as u64));
+    (fair_share < threshold).then(|| Blocker::UsageThreshold { qos: qos.name.clone(), threshold, fair_share })
+}
+
 fn partition_state(case: &Case) -> Option<Blocker> {
     let PartitionConfig { name, state, .. } = case.partition();
     matches!(state, PartitionState::Down | PartitionState::Inactive)
@@ -82,17 +120,21 @@ fn access(case: &Case) -> Option<Blocker> {
     let (partition, key) = (case.partition(), &case.spec.key);
     let is_root = key.owner.uid == Uid::ROOT;
     let no_root = partition.disable_root_jobs.unwrap_or(case.scheduler.config().jobs.disable_root_jobs);
-    let kept_out = |allow: &[String], deny: &[String], name: Option<&str>| {
-        let has = |list: &[String]| list.iter().any(|entry| name.is_some_and(|name| entry.eq_ignore_ascii_case(name)));
-        if allow.is_empty() { has(deny) } else { !has(allow) }
+    let kept_out = |allow: &[String], deny: &[String], matches: &dyn Fn(&String) -> bool| match allow {
+        [] => deny.iter().any(matches),
+        _ => !allow.iter().any(matches),
     };
+    // An account stands for all that lie below it.
+    let is_account =
+        |entry: &String| key.account.as_ref().is_some_and(|own| case.scheduler.book().is_within(own, entry));
+    let is_qos = |entry: &String| entry.eq_ignore_ascii_case(key.qos.as_deref().unwrap_or(DEFAULT_QOS));
     let rules = [
         (AccessRule::RootOnly, partition.root_only && !is_root),
         (AccessRule::NoRoot, no_root && is_root),
         (AccessRule::NeedsReservation, partition.requires_reservation && key.reservation.is_none()),
         (AccessRule::Groups, !case.scheduler.is_in_groups(&key.owner, partition)),
-        (AccessRule::Accounts, kept_out(&partition.allow_accounts, &partition.deny_accounts, key.account.as_deref())),
-        (AccessRule::Qos, kept_out(&partition.allow_qos, &partition.deny_qos, key.qos.as_deref().or(Some("normal")))),
+        (AccessRule::Accounts, kept_out(&partition.allow_accounts, &partition.deny_accounts, &is_account)),
+        (AccessRule::Qos, kept_out(&partition.allow_qos, &partition.deny_qos, &is_qos)),
     ];
     let (rule, _) = rules.into_iter().find(|&(_, broken)| broken)?;
     Some(Blocker::NotAllowed { partition: partition.name.clone(), rule })
@@ -100,14 +142,17 @@ fn access(case: &Case) -> Option<Blocker> {
 
 fn node_limit(case: &Case) -> Option<Blocker> {
     let (partition, counts) = (case.partition(), &case.spec.demand.counts);
-    let too_many = partition.max_nodes.filter(|&most| counts.min_nodes > most);
-    let limit = too_many.or((counts.min_nodes < partition.min_nodes).then_some(partition.min_nodes))?;
+    let binds = |waiver| !case.spec.terms.has(waiver);
+    let too_many = partition.max_nodes.filter(|&most| counts.min_nodes > most && binds(QosFlag::PartitionMaxNodes));
+    let too_few = counts.min_nodes < partition.min_nodes && binds(QosFlag::PartitionMinNodes);
+    let limit = too_many.or(too_few.then_some(partition.min_nodes))?;
     Some(case.over_limit(Resource::Node, limit.into(), counts.min_nodes.into()))
 }
 
 fn time_limit(case: &Case) -> Option<Blocker> {
     let (most, asked) = (case.partition().max_time, case.spec.time_limit);
-    (asked > most).then(|| case.over_limit(Resource::Time, most.planned().0, asked.planned().0))
+    (asked > most && !case.spec.terms.has(QosFlag::PartitionTimeLimit))
+        .then(|| case.over_limit(Resource::Time, most.planned().0, asked.planned().0))
 }
 
 fn memory_limit(case: &Case) -> Option<Blocker> {

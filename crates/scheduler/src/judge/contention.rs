@@ -1,10 +1,13 @@
 //! What stops a job that an idle cluster could run: reservations, running jobs, and jobs ahead of it.
 
 use itertools::Itertools;
-use sluice_model::{Blocker, JobId, JobRequest, ReservationFlag};
+use sluice_model::{Blocker, Breach, JobId, JobRequest, ReservationFlag};
 
 use super::barriers::Case;
 use crate::Scheduler;
+use crate::demand::Demand;
+use crate::hardware::NodeSet;
+use crate::limits::{Against, Fit};
 use crate::placement::select;
 use crate::queue::{Rank, Spec};
 
@@ -28,7 +31,8 @@ impl Scheduler {
         })
     }
 
-    pub(super) fn contention(&self, spec: &Spec, request: &JobRequest, rank: Rank) -> Vec<Blocker> {
+    /// For a class that `is_limited`, it tells what the hardware would say without limits.
+    pub(super) fn contention(&self, spec: &Spec, request: &JobRequest, rank: Rank, is_limited: bool) -> Vec<Blocker> {
         let mut blockers = Vec::from_iter(self.reserved(spec, request));
         let mut nodes = self.usable_nodes(spec);
         let until = self.now + spec.time_limit.planned();
@@ -37,13 +41,23 @@ impl Scheduler {
             in_the_way.for_each(|other| nodes.difference_with(&other.nodes));
         }
         let held = |node: usize| self.nodes[node].timeline.present().clone();
-        if select(&spec.demand, &self.layout, nodes.ones(), held).is_none() {
-            let shortages = Case { scheduler: self, spec, request }.shortages(&nodes, held);
+        let find = |demand: &Demand, nodes: &NodeSet| Some(((), select(demand, &self.layout, nodes.ones(), held)?));
+        let fit = match is_limited {
+            true => find(&spec.demand, &nodes).map_or(Fit::Nothing, |((), placement)| Fit::Found((), placement)),
+            false => self.within_limits(spec, &nodes, spec.least_time(), Against::PresentUse, find),
+        };
+        let case = Case { scheduler: self, spec, request };
+        if let Fit::Barred(excess, narrowed) = fit {
+            let left = Spec { demand: narrowed.demand.into_owned(), ..spec.clone() };
+            let shortages = Case { spec: &left, ..case }.shortages(&narrowed.nodes, held);
             blockers.extend(shortages.into_iter().map(Blocker::Resources));
+            blockers.push(Blocker::Limit(Box::new(Breach { avoidable: true, ..case.breach(excess) })));
+        } else if let Fit::Nothing = fit {
+            blockers.extend(case.shortages(&nodes, held).into_iter().map(Blocker::Resources));
         } else if blockers.is_empty() {
             let mut ahead = self.plan.ahead_of(rank, &nodes, until);
             let first = self.plan.lines.get(spec.demand.partition).and_then(|line| line.first);
-            let impassable = |first: &JobId| !self.config().scheduling.backfill && *first != rank.job;
+            let impassable = |first: &JobId| !self.config().scheduling.backfill && *first != rank.job();
             ahead.extend(first.filter(impassable).filter(|first| !ahead.contains(first)));
             blockers.extend((!ahead.is_empty()).then_some(Blocker::Priority { ahead }));
         }

@@ -1,11 +1,12 @@
 //! The one judge: every rule that can stop a job, each giving a typed blocker.
 //!
-//! Rules come in three tiers. *Gates* belong to a job and keep it out of the queue. *Barriers* belong to
-//! a class, and hold however idle the cluster is. What is left is *contention* for hardware. Scheduling
-//! stops at the first blocker; an explanation takes them all.
+//! Rules come in four tiers. *Gates* belong to a job and keep it out of the queue. *Barriers* belong to
+//! a class, and hold however idle the cluster is. *Limits* depend on what else its owner, account or QOS runs.
+//! What is left is *contention* for hardware. Scheduling stops at the first blocker; an explanation takes them all.
 
 mod barriers;
 mod contention;
+mod limits;
 mod shortage;
 
 use itertools::Itertools;
@@ -13,7 +14,8 @@ use sluice_model::{Blocker, Job, JobId, JobRequest, JobState, Origin, Setting, T
 use std::sync::Arc;
 
 use crate::Scheduler;
-use crate::queue::{Class, ClassKey, Rank, Spec};
+use crate::limits::Against;
+use crate::queue::{Class, ClassKey, Spec};
 
 const GATES: [fn(&Scheduler, &Job) -> Option<Blocker>; 4] = [hold, dependency, begin_time, array_throttle];
 
@@ -44,34 +46,39 @@ impl Scheduler {
         GATES.iter().filter_map(move |gate| gate(self, job))
     }
 
-    /// `request` is that of any member, and only says where the values came from.
-    pub(crate) fn new_class(&self, key: ClassKey, request: &JobRequest) -> Class {
+    /// `job` is any member, and says where the values came from.
+    pub(crate) fn new_class(&self, key: ClassKey, job: &Job) -> Class {
         let key = Arc::new(key);
-        match Spec::new(key.clone(), &self.layout) {
+        let (spec, barrier) = match Spec::new(key.clone(), &self.layout, self.book()) {
             Ok(spec) => {
-                let barrier = self.barriers(&spec, request).next().map(Arc::new);
-                Class { key, spec: Some(Arc::new(spec)), barrier }
+                let barrier = self.barriers(&spec, &job.request).next();
+                (Some(Arc::new(spec)), barrier)
             }
-            Err(refusal) => {
-                let barrier = Blocker::Invalid(format!("{refusal}: {}", refusal.detail));
-                Class { key, spec: None, barrier: Some(Arc::new(barrier)) }
-            }
-        }
+            Err(refusal) => (None, Some(Blocker::Invalid(format!("{refusal}: {}", refusal.detail)))),
+        };
+        let class = Class { key, spec, barrier: barrier.map(Arc::new), standing: Default::default(), head: None };
+        Class { standing: self.standing(job, &class), ..class }
     }
 
     /// Everything that keeps a job waiting, in each of its partitions, the decisive cause first.
     pub fn blockers(&mut self, id: JobId, now: Timestamp) -> Vec<Blocker> {
         self.now = now;
         let Some(job) = self.job(id).filter(|job| job.state == JobState::Pending) else { return Vec::new() };
-        let in_partitions = job.request.partitions.iter().enumerate().flat_map(|(choice, partition)| {
-            let class = self.new_class(ClassKey::new(&job.request, &job.owner, partition), &job.request);
-            let Some(spec) = class.spec else { return class.barrier.map(Arc::unwrap_or_clone).into_iter().collect() };
-            let barriers = self.barriers(&spec, &job.request).collect_vec();
-            match barriers.is_empty() {
-                true => self.contention(&spec, &job.request, Rank::new(job, choice, &self.layout)),
-                false => barriers,
-            }
-        });
+        let in_partitions = (0..job.request.partitions.len()).flat_map(|choice| self.blockers_in(job, choice));
         self.gates(job).chain(in_partitions).collect()
+    }
+
+    /// In one of the job's partitions, gates aside.
+    pub(crate) fn blockers_in(&self, job: &Job, choice: usize) -> Vec<Blocker> {
+        let (class, request) = (self.class_of(job, choice), &job.request);
+        let Some(spec) = &class.spec else { return class.barrier.map(Arc::unwrap_or_clone).into_iter().collect() };
+        let mut blockers = self.barriers(spec, request).collect_vec();
+        let is_barred = !blockers.is_empty();
+        let excesses = self.limits_in_the_way(spec, Against::PresentUse);
+        blockers.extend(excesses.iter().map(|&excess| self.limit_blocker(spec, request, excess)));
+        if !is_barred {
+            blockers.extend(self.contention(spec, request, self.rank_of(job, choice), !excesses.is_empty()));
+        }
+        blockers
     }
 }

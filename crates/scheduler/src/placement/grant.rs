@@ -89,6 +89,7 @@ fn pick_cpus(site: Site, claim: &Claim, load: &Load, node: &Node) -> Vec<u32> {
     note(&config.reserved_cpus, u32::MAX);
     for tenant in &node.tenants {
         let weight = if tenant.load.cpus > 0 { u32::MAX - 1 } else { u32::from(tenant.load.shared_cpus > 0) };
+        let weight = if tenant.job.state == JobState::Suspended { weight.min(1 << 16) } else { weight };
         note(tenant.share().map_or(&[], |share| &share.cpu_ids), weight);
     }
     let round_robin = site.goes_round_sockets();
@@ -128,7 +129,8 @@ fn pick_gres(site: Site, load: &Load, node: &Node) -> Vec<GresGrant> {
     grants.collect()
 }
 
-/// What a job that has started holds of one of its nodes. A suspended job gives its CPUs back.
+/// What a job that has started holds of one of its nodes. A suspended job gives its CPUs back, but
+/// one that was preempted lends them only to those that may preempt it.
 pub(crate) fn load_of(job: &Job, allocation: &Allocation, share: &NodeShare, node: NodeId, layout: &Layout) -> Load {
     let partition = layout.partition_id(&allocation.partition);
     let settings = partition.map(|partition| layout.partition(partition));
@@ -136,7 +138,11 @@ pub(crate) fn load_of(job: &Job, allocation: &Allocation, share: &NodeShare, nod
     let tenancy = demand::tenancy(sharing, settings.is_some_and(|settings| settings.exclusive_user), job.owner.uid);
     let mut load = Load { memory: share.memory, tenancy, ..Load::default() };
     let (config, shape) = (layout.node(node), &layout.shapes[node]);
-    let cpus = if job.state == JobState::Suspended { &[][..] } else { &share.cpu_ids };
+    let cpus = if job.state == JobState::Suspended && !crate::preemption::has_stepped_aside(job) {
+        &[][..]
+    } else {
+        &share.cpu_ids
+    };
     let on_socket = |socket| cpus.iter().filter(|&&cpu| shape.socket_of(cpu) == socket).count() as u32;
     let by_socket = (0..shape.pools.sockets.len()).map(on_socket).collect_vec();
     let shared = settings.and_then(|settings| demand::oversubscription(sharing, settings.oversubscribe)).is_some();

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::{Booking, Plan};
 use crate::Scheduler;
 use crate::hardware::{Layout, NodeSet};
-use crate::queue::{ClassKey, Rank, Spec};
+use crate::queue::{ClassKey, Spec};
 
 #[derive(Clone, Debug, Default)]
 pub struct Forecast {
@@ -62,7 +62,7 @@ impl Scheduler {
         let mut forecaster = Forecaster { scheduler: self, plan, cursors: BTreeMap::new(), throttles: BTreeMap::new() };
         let mut waiting =
             self.live_jobs().filter(|job| job.state == JobState::Pending && job.hold.is_none()).collect_vec();
-        waiting.sort_by_cached_key(|job| Rank::new(job, 0, &self.layout));
+        waiting.sort_by_cached_key(|job| self.rank_of(job, 0));
         // A job that depends on one further down is put off to the next round.
         loop {
             let before = waiting.len();
@@ -94,6 +94,7 @@ impl Scheduler {
             let blockers = copy.blockers(job.id, self.now);
             let code = match blockers.first() {
                 Some(Blocker::Dependency(_)) => RefusalCode::DependencyProblem,
+                Some(Blocker::Limit(_)) => RefusalCode::AccountingPolicy,
                 Some(Blocker::TooLarge { .. } | Blocker::NodeState { .. }) => RefusalCode::NodeConfigUnavailable,
                 _ => RefusalCode::PartitionConfigUnavailable,
             };
@@ -122,19 +123,18 @@ impl Forecaster<'_> {
     fn place_task(&mut self, job: &Job, ready: Timestamp) -> Option<Timestamp> {
         let scheduler = self.scheduler;
         let options = job.request.partitions.iter().enumerate().filter_map(|(choice, partition)| {
-            let key = ClassKey::new(&job.request, &job.owner, partition);
-            let cursor = self.cursors.entry(key).or_insert_with_key(|key| cursor(scheduler, key, job)).as_mut()?;
-            let length = cursor.spec.time_limit.planned();
-            let search = scheduler.search(&cursor.spec, &cursor.nodes, &self.plan);
-            let (start, placement) = search.earliest(ready.max(cursor.from), length)?;
+            let key = ClassKey::new(job, partition);
+            let cursor = self.cursors.entry(key).or_insert_with(|| cursor(scheduler, job, choice)).as_mut()?;
+            let (start, placement) =
+                self.plan.earliest(scheduler, &cursor.spec, &cursor.nodes, ready.max(cursor.from))?;
             if ready <= cursor.from {
                 cursor.from = start;
             }
-            Some((start, choice, cursor.spec.demand.partition, placement, start + length))
+            Some((start, choice, cursor.spec.clone(), placement))
         });
-        let (start, choice, partition, placement, end) = options.min_by_key(|option| (option.0, option.1))?;
-        self.plan.book(Rank::new(job, choice, &scheduler.layout), partition, &placement, start, end);
-        Some(end)
+        let (start, choice, spec, placement) = options.min_by_key(|option| (option.0, option.1))?;
+        self.plan.book(scheduler, scheduler.rank_of(job, choice), &spec, &placement, start);
+        Some(start + spec.time_limit.planned())
     }
 
     /// Takes the throttle's next free place for one more task.
@@ -184,9 +184,8 @@ impl Forecaster<'_> {
     }
 }
 
-fn cursor(scheduler: &Scheduler, key: &ClassKey, job: &Job) -> Option<Cursor> {
-    let known = scheduler.queue.find(key).map(|(_, class)| class.clone());
-    let class = known.unwrap_or_else(|| scheduler.new_class(key.clone(), &job.request));
+fn cursor(scheduler: &Scheduler, job: &Job, choice: usize) -> Option<Cursor> {
+    let class = scheduler.class_of(job, choice);
     let from = match class.barrier.as_deref() {
         None => scheduler.now + Seconds(1),
         Some(Blocker::ReservationAhead { start, .. }) => *start,

@@ -1,13 +1,16 @@
 //! The scheduling pass: in order of rank, start a job, promise it a place, or leave its class asleep.
 
-use sluice_model::{Job, Seconds, TimeLimit};
+use sluice_model::{Job, LimitSource, Measure, QosFlag, Seconds, TimeLimit};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
+use super::Plan;
+use crate::demand::Demand;
 use crate::hardware::{NodeSet, Timeline};
-use crate::placement::Placement;
-use crate::queue::{ClassId, Rank, Spec};
+use crate::limits::Against;
+use crate::placement::{Placement, Search, largest};
+use crate::queue::{ClassId, Rank, Seat, Spec};
 use crate::{Scheduler, Timer};
 
 enum Outcome {
@@ -17,6 +20,8 @@ enum Outcome {
     Booked,
     /// It cannot start, and so neither can those behind it in its class.
     Asleep,
+    /// Others have been told to give way to it.
+    Preempted,
 }
 
 impl Scheduler {
@@ -33,10 +38,15 @@ impl Scheduler {
             self.plan.bookings.values().any(|booking| first < booking.rank || booking.start <= self.now)
         });
         if news.replan || upsets_plan {
+            self.resume_preempted();
             self.plan = Arc::new(self.bare_plan());
             self.walk_queue();
         } else {
-            news.arrivals.into_iter().for_each(|(rank, class)| self.meet_arrival(rank, class));
+            for (rank, class) in news.arrivals {
+                if !self.queue.news.replan {
+                    self.meet_arrival(rank, class);
+                }
+            }
         }
         news.replan || first_arrival.is_some()
     }
@@ -44,7 +54,7 @@ impl Scheduler {
     fn rejudge(&mut self) {
         for (rank, id) in self.queue.heads.clone() {
             let class = &self.queue.classes[&id];
-            let (Some(spec), Some(job)) = (&class.spec, self.job(rank.job)) else { continue };
+            let (Some(spec), Some(job)) = (&class.spec, self.job(rank.job())) else { continue };
             let barrier = self.barriers(spec, &job.request).next().map(Arc::new);
             if barrier != class.barrier {
                 self.queue.classes[&id].barrier = barrier;
@@ -60,22 +70,25 @@ impl Scheduler {
         loop {
             let head = heads.next_if(|head| next.peek().is_none_or(|Reverse(member)| head < member));
             let Some((rank, class)) = head.or_else(|| next.pop().map(|Reverse(member)| member)) else { return };
-            let follower = match self.queue.has(class, rank).then(|| self.consider(rank, class, &roomy)) {
-                Some(Outcome::Started) if self.queue.has(class, rank) => Some(rank),
+            let seat = rank.seat;
+            let follower = match self.queue.has(class, seat).then(|| self.consider(rank, class, &roomy)) {
+                Some(Outcome::Started) if self.queue.has(class, seat) => Some(seat),
                 Some(Outcome::Asleep) => None,
-                _ => self.queue.after(class, rank),
+                // What is free has changed under the pass, and another follows.
+                Some(Outcome::Preempted) => return,
+                _ => self.queue.after(class, seat),
             };
-            next.extend(follower.map(|rank| Reverse((rank, class))));
+            next.extend(follower.map(|seat| Reverse((self.rank(&self.queue.classes[&class], seat), class))));
         }
     }
 
     fn meet_arrival(&mut self, rank: Rank, class: ClassId) {
-        let waits_unbooked = |head: Rank| head != rank && !self.plan.bookings.contains_key(&head.job);
+        let waits_unbooked = |head: Seat| head != rank.seat && !self.plan.bookings.contains_key(&head.job);
         if self.queue.head(class).is_none_or(waits_unbooked) {
             return;
         }
         let available = self.available.clone();
-        while self.queue.has(class, rank) && matches!(self.consider(rank, class, &available), Outcome::Started) {}
+        while self.queue.has(class, rank.seat) && matches!(self.consider(rank, class, &available), Outcome::Started) {}
     }
 
     /// Every job takes a CPU, so a class with none of these among its nodes need not be woken.
@@ -91,22 +104,80 @@ impl Scheduler {
         let (Some(spec), None) = (&class.spec, &class.barrier) else { return Outcome::Asleep };
         let (line, policy) = (self.plan.lines[spec.demand.partition], &self.config().scheduling);
         let places = if policy.backfill { policy.plan_depth.max(1) } else { 1 }.saturating_sub(line.booked);
-        let may_start = (policy.backfill || line.first.is_none()) && !spec.demand.candidates.is_disjoint(roomy);
-        let is_awake = may_start || places > 0 || line.first.is_none();
-        let Some(job) = self.job(rank.job).filter(|_| is_awake) else { return Outcome::Asleep };
+        let may_pass = policy.backfill || line.first.is_none();
+        let may_start = may_pass && !spec.demand.candidates.is_disjoint(roomy);
+        let may_preempt = may_pass && self.may_preempt_any(spec);
+        let is_awake = may_start || may_preempt || places > 0 || line.first.is_none();
+        let Some(job) = self.job(rank.job()).filter(|_| is_awake) else { return Outcome::Asleep };
         let (spec, job, nodes) = (spec.clone(), job.clone(), self.usable_nodes(spec));
 
-        if let Some((placement, limit)) = may_start.then(|| self.fit_now(&job, &spec, &(&nodes & roomy))).flatten() {
-            self.start(&job, &spec, &placement, limit, line.first.is_some());
-            Arc::make_mut(&mut self.plan).occupy(&placement, Timeline::PRESENT, self.now + limit.planned());
-            // The bookings still stand, but may now lie better elsewhere and so let another job in.
-            self.queue.news.replan |= !self.plan.bookings.is_empty();
-            return Outcome::Started;
+        if let Some((limit, placement)) = may_start.then(|| self.fit_now(&job, &spec, &(&nodes & roomy))).flatten() {
+            return self.start_in_plan(&job, &spec, &placement, limit);
+        }
+        let excesses = self.limits_in_the_way(&spec, Against::PresentUse);
+        let reclaims = self.config().preemption.reclaim_licenses;
+        if may_preempt
+            && excesses.iter().all(|excess| reclaims && excess.cap.source == LimitSource::Cluster)
+            && let Some(outcome) = self.make_room(rank, &job, &spec, &nodes)
+        {
+            return outcome;
+        }
+        // A job that waits for a limit keeps no hardware from others.
+        if let Some(excess) = excesses.first() {
+            self.timers.extend(self.relief_at(excess).map(|time| (time, Timer::Rejudge)));
+            return Outcome::Asleep;
         }
         if line.first.is_none() && self.reserved(&spec, &job.request).is_none() {
             self.head_line(&job, &spec);
         }
-        if places == 0 { Outcome::Asleep } else { self.promise(rank, &job, &spec, &nodes, places) }
+        let is_below = spec.terms.caps_on(Measure::Priority).any(|cap| u64::from(rank.priority()) < cap.value);
+        match places == 0 || is_below || spec.terms.has(QosFlag::NoReserve) {
+            true => Outcome::Asleep,
+            false => self.promise(rank, &job, &spec, &nodes, places),
+        }
+    }
+
+    fn start_in_plan(&mut self, job: &Job, spec: &Spec, placement: &Placement, limit: TimeLimit) -> Outcome {
+        let (now, end) = (self.now, self.now + limit.planned());
+        self.change_plan(|plan, scheduler| {
+            plan.occupy(placement, Timeline::PRESENT, end);
+            plan.quotas.charge(scheduler, spec, placement, now, end);
+        });
+        self.start(job, spec, placement, limit, self.plan.lines[spec.demand.partition].first.is_some());
+        // The bookings still stand, but may now lie better elsewhere and so let another job in.
+        self.queue.news.replan |= !self.plan.bookings.is_empty();
+        Outcome::Started
+    }
+
+    fn change_plan<T>(&mut self, change: impl FnOnce(&mut Plan, &Scheduler) -> T) -> T {
+        let mut plan = std::mem::take(Arc::make_mut(&mut self.plan));
+        let result = change(&mut plan, self);
+        *Arc::make_mut(&mut self.plan) = plan;
+        result
+    }
+
+    /// Preempts for the job, or keeps its place while those that were preempted leave. Absent if that cannot help.
+    fn make_room(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet) -> Option<Outcome> {
+        let (eviction, next_chance) = self.eviction(spec, rank, nodes);
+        self.timers.extend(next_chance.map(|time| (time, Timer::Rejudge)));
+        let eviction = eviction?;
+        let has_preempted = self.evict_for(&eviction, job.id, spec.time_limit.planned());
+        match eviction.free_at {
+            None => drop(self.start_in_plan(job, spec, &eviction.placement, spec.time_limit)),
+            Some(free_at) if !has_preempted => {
+                let (soon, start) = (self.now + Seconds(1), free_at.max(self.now + Seconds(1)));
+                self.change_plan(|plan, scheduler| {
+                    plan.occupy(&eviction.placement, soon, start);
+                    plan.book(scheduler, rank, spec, &eviction.placement, start);
+                    plan.promise(eviction.placement, soon, start + spec.time_limit.planned());
+                    plan.lines[spec.demand.partition].first.get_or_insert(job.id);
+                });
+                return Some(Outcome::Booked);
+            }
+            Some(_) => {}
+        }
+        self.queue.news.replan = true;
+        Some(Outcome::Preempted)
     }
 
     /// The job is the first in its partition that lacks only hardware, until its limit reaches into a reservation.
@@ -120,31 +191,39 @@ impl Scheduler {
     fn promise(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet, places: u32) -> Outcome {
         // A job that waits in several partitions is booked in the first alone.
         let tasks = if self.plan.bookings.contains_key(&job.id) { 0 } else { self.throttle_room(job).min(places) };
-        let (mut from, length) = (self.now + Seconds(1), spec.time_limit.planned());
-        for _ in 0..tasks {
-            let Some((start, placement)) = self.search(spec, nodes, &self.plan).earliest(from, length) else {
-                return Outcome::Asleep;
-            };
-            Arc::make_mut(&mut self.plan).book(rank, spec.demand.partition, &placement, start, start + length);
-            from = start;
-        }
-        Outcome::Booked
+        self.change_plan(|plan, scheduler| {
+            let mut from = scheduler.now + Seconds(1);
+            for _ in 0..tasks {
+                let Some((start, placement)) = plan.earliest(scheduler, spec, nodes, from) else {
+                    return Outcome::Asleep;
+                };
+                plan.book(scheduler, rank, spec, &placement, start);
+                plan.promise(placement, start, start + spec.time_limit.planned());
+                from = start;
+            }
+            Outcome::Booked
+        })
     }
 
     /// A placement that moves no booking, for the job's whole limit or, with `--time-min`, as much as fits.
-    fn fit_now(&self, job: &Job, spec: &Spec, nodes: &NodeSet) -> Option<(Placement, TimeLimit)> {
-        let search = self.search(spec, nodes, &self.plan);
+    fn fit_now(&self, job: &Job, spec: &Spec, nodes: &NodeSet) -> Option<(TimeLimit, Placement)> {
+        if self.excesses(spec, spec.least_size(), Against::PresentUse).next().is_some() {
+            return None;
+        }
+        let fit = |limit: TimeLimit| {
+            let find = |demand: &Demand, nodes: &NodeSet| {
+                Some((limit, Search { demand, ..self.search(spec, nodes, &self.plan) }.at(self.now, limit.planned())?))
+            };
+            self.within_limits(spec, nodes, limit.planned(), Against::PresentUse, find).found()
+        };
         let minutes = |length: Seconds| u32::try_from(length.0 / 60).unwrap_or(u32::MAX);
         let until_deadline = job.request.deadline.map(|end| TimeLimit::Minutes(minutes(end.since(self.now)).max(1)));
         let limit = spec.time_limit.min(until_deadline.unwrap_or(TimeLimit::Unlimited));
-        if let Some(placement) = search.at(self.now, limit.planned()) {
-            return Some((placement, limit));
-        }
-        let fit = |minutes: u32| search.at(self.now, TimeLimit::Minutes(minutes).planned());
-        let least = minutes(spec.key.time_min?.planned()).max(1);
-        fit(least)?;
-        let longest =
-            crate::placement::largest(least.into(), minutes(limit.planned()).into(), |m| fit(m as u32).is_some());
-        Some((fit(longest as u32)?, TimeLimit::Minutes(longest as u32)))
+        fit(limit).or_else(|| {
+            let least = minutes(spec.key.time_min?.planned()).max(1);
+            fit(TimeLimit::Minutes(least))?;
+            let fits = |minutes: u64| fit(TimeLimit::Minutes(minutes as u32)).is_some();
+            fit(TimeLimit::Minutes(largest(least.into(), minutes(limit.planned()).into(), fits) as u32))
+        })
     }
 }

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Scheduler;
-use crate::hardware::{NodeId, NodeSet, PartitionId, Timeline};
+use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Timeline};
+use crate::limits::{Against, Quotas};
 use crate::placement::{Closure, Placement, Search};
 use crate::queue::{Rank, Spec};
 
@@ -35,6 +36,9 @@ pub(crate) struct Plan {
     pub timelines: Vec<Arc<Timeline>>,
     pub bookings: BTreeMap<JobId, Booking>,
     pub lines: Vec<Line>,
+    pub quotas: Quotas,
+    /// What the binding plan has promised, and for when. A preemption must leave that alone.
+    promises: Vec<(Timestamp, Timestamp, Arc<Placement>)>,
 }
 
 impl Plan {
@@ -44,21 +48,51 @@ impl Plan {
         }
     }
 
-    pub fn book(
-        &mut self,
-        rank: Rank,
-        partition: PartitionId,
-        placement: &Placement,
-        start: Timestamp,
-        end: Timestamp,
-    ) {
+    pub fn promise(&mut self, placement: Placement, from: Timestamp, until: Timestamp) {
+        self.promises.push((from, until, Arc::new(placement)));
+    }
+
+    pub fn promises_on(&self, node: NodeId) -> impl Iterator<Item = (Timestamp, Timestamp, &Load)> {
+        self.promises.iter().filter_map(move |(from, until, placement)| {
+            let position = placement.binary_search_by_key(&node, |(claim, _)| claim.node).ok()?;
+            Some((*from, *until, &placement[position].1))
+        })
+    }
+
+    pub fn book(&mut self, scheduler: &Scheduler, rank: Rank, spec: &Spec, placement: &Placement, start: Timestamp) {
+        let (partition, end) = (spec.demand.partition, start + spec.time_limit.planned());
         self.occupy(placement, start, end);
+        self.quotas.charge(scheduler, spec, placement, start, end);
         self.lines[partition].booked += 1;
-        let booking = self.bookings.entry(rank.job).or_insert_with(|| {
+        let booking = self.bookings.entry(rank.job()).or_insert_with(|| {
             let nodes = placement.iter().map(|(claim, _)| claim.node).collect();
             Booking { rank, partition, start, end, tasks: 0, nodes }
         });
         (booking.tasks, booking.end) = (booking.tasks + 1, booking.end.max(end));
+    }
+
+    /// The first moment, from `from` on, at which both the hardware and the limits have room for the class.
+    pub fn earliest(
+        &mut self,
+        scheduler: &Scheduler,
+        spec: &Spec,
+        nodes: &NodeSet,
+        mut from: Timestamp,
+    ) -> Option<(Timestamp, Placement)> {
+        let length = spec.time_limit.planned();
+        let expires = spec.terms.membership.as_ref().and_then(|membership| membership.expires);
+        let too_late = expires.filter(|_| scheduler.config().enforce.associations).unwrap_or(Timestamp::NEVER);
+        loop {
+            from = self.quotas.opening(scheduler, spec, spec.full_size(), from)?;
+            let fit = scheduler.within_limits(spec, nodes, length, Against::Nothing, |demand, nodes| {
+                Search { demand, ..scheduler.search(spec, nodes, self) }.earliest(from, length)
+            });
+            let (start, placement) = fit.found().filter(|(start, _)| *start < too_late)?;
+            from = self.quotas.opening_for(scheduler, spec, &placement, start)?;
+            if from == start {
+                return Some((start, placement));
+            }
+        }
     }
 
     /// The jobs before `rank` for which some of `nodes` may be kept before `until`.
@@ -67,7 +101,7 @@ impl Plan {
             let shares_nodes = booking.tasks > 1 || booking.nodes.iter().any(|&node| nodes.contains(node));
             booking.rank < rank && booking.start < until && shares_nodes
         };
-        self.bookings.values().filter(in_the_way).map(|booking| booking.rank).sorted().map(|rank| rank.job).collect()
+        self.bookings.values().filter(in_the_way).map(|booking| booking.rank).sorted().map(|rank| rank.job()).collect()
     }
 }
 
@@ -76,8 +110,8 @@ impl Scheduler {
     pub(crate) fn bare_plan(&self) -> Plan {
         Plan {
             timelines: self.nodes.iter().map(|node| node.timeline.clone()).collect(),
-            bookings: BTreeMap::new(),
             lines: vec![Line::default(); self.config().partitions.len()],
+            ..Plan::default()
         }
     }
 

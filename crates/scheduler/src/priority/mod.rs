@@ -95,7 +95,7 @@ impl Scheduler {
             self.timers.remove(&(old, Timer::Priorities));
         }
         self.timers.extend(wake.map(|time| (time, Timer::Priorities)));
-        self.queue.disturb();
+        self.rerank();
     }
 
     fn changes_with_time(&self) -> bool {

@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 use sluice_model::{
-    ClusterView, GresGrant, Identity, NodeConfig, NodeFlag, NodeState, NodeView, PartitionConfig, PartitionView,
-    ReservationFlag, ReservationView, Tres,
+    ClusterView, GresGrant, Identity, License, LicenseView, Measure, NodeConfig, NodeFlag, NodeState, NodeView,
+    PartitionConfig, PartitionView, ReservationFlag, ReservationView, Resource, Tres,
 };
 
 use crate::Scheduler;
 use crate::hardware::{Link, Load, NodeId, NodeSet, Tenancy, Tenant};
+use crate::limits::{Meter, Pool};
 use crate::reservations::Reserved;
 
 impl Scheduler {
@@ -35,7 +36,7 @@ impl Scheduler {
                 .enumerate()
                 .map(partition)
                 .collect(),
-            licenses: Vec::new(),
+            licenses: self.config().licenses.iter().map(|license| self.license_view(license)).collect(),
             reservations: shown.map(|reserved| self.reservation_view(reserved)).collect(),
             nodes_private: self.config().private_data.nodes && !self.sees_everything(caller),
             partitions_private: self.config().private_data.partitions && !self.sees_everything(caller),
@@ -46,6 +47,11 @@ impl Scheduler {
             node.reservation.take_if(|name| !view.reservations.iter().any(|shown| shown.reservation.name == *name));
         }
         view
+    }
+
+    fn license_view(&self, License { name, count }: &License) -> LicenseView {
+        let meter = Meter { pool: Pool::Cluster, measure: Measure::Held, resource: Resource::License(name.clone()) };
+        LicenseView { name: name.clone(), total: *count, used: self.ledger.total(&meter), reserved: 0 }
     }
 
     pub(super) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {

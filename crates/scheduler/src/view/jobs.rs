@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Match;
+use crate::limits::Against;
+use crate::preemption::must_go_at;
 use crate::queue::ClassId;
 use crate::{Forecast, Scheduler};
 
@@ -80,15 +82,15 @@ impl Scheduler {
             node_list: given.map(|given| hostlist::fold(given.node_names())).unwrap_or_default(),
             node_count: given.map_or(job.needs.nodes, |given| given.tres.nodes),
             cpus: given.map_or(job.needs.tres.cpus, |given| given.tres.cpus),
-            priority: if job.state == JobState::Suspended { 0 } else { job.priority() },
+            priority: if job.state == JobState::Suspended { 0 } else { self.priority_of(job) },
             sharing: self.shown_sharing(job),
             time_limit: job.needs.time_limit,
             run_time: job.run_time(self.now),
             submitted: job.submitted,
             start: job.started.or(job.ended),
-            end: job.ended.or(job.limit_reached_at()),
+            end: job.ended.or(must_go_at(job)).or(job.limit_reached_at()),
             planned_nodes: String::new(),
-            preemptable_from: None,
+            preemptable_from: with_record.then(|| self.preemptable_from(job)).flatten(),
             record: with_record.then(|| job.clone()),
         };
         if job.state == JobState::Pending {
@@ -130,7 +132,7 @@ impl Scheduler {
         };
         let booking = self.plan.bookings.get(&job.id);
         view.start = match blocker.as_deref() {
-            None | Some(Blocker::Reserved { .. } | Blocker::ReservationAhead { .. }) => {
+            None | Some(Blocker::Reserved { .. } | Blocker::ReservationAhead { .. } | Blocker::Limit(_)) => {
                 booking.map(|booking| booking.start).or(forecast.start(job.id)).map(|start| start.max(self.now))
             }
             Some(Blocker::NodeState { nodes, .. }) if view.reason == Reason::ReqNodeNotAvail => {
@@ -149,7 +151,12 @@ impl Scheduler {
     fn obstacle(&self, id: ClassId, job: &Job, known: &mut Obstacles) -> Option<Arc<Blocker>> {
         let find = || {
             let class = &self.queue.classes[&id];
-            class.barrier.clone().or_else(|| self.reserved(class.spec.as_ref()?, &job.request).map(Arc::new))
+            class.barrier.clone().or_else(|| {
+                let (spec, request) = (class.spec.as_ref()?, &job.request);
+                let excess = self.limits_in_the_way(spec, Against::PresentUse).into_iter().next();
+                let limit = excess.map(|excess| self.limit_blocker(spec, request, excess));
+                limit.or_else(|| self.reserved(spec, request)).map(Arc::new)
+            })
         };
         known.entry(id).or_insert_with(find).clone()
     }

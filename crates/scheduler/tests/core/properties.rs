@@ -9,7 +9,7 @@ use crate::harness::{Cluster, minutes, submission};
 use crate::invariants;
 
 #[derive(Clone, Debug)]
-enum Event {
+pub enum Event {
     Submit(u32, String),
     SubmitAfter(&'static str, Index, String),
     Finish(Index, u32),
@@ -20,7 +20,7 @@ enum Event {
     Restart,
 }
 
-fn configuration() -> impl Strategy<Value = String> {
+pub fn configuration() -> impl Strategy<Value = String> {
     let node = (1..3u32, 1..5u32, 1..3u32, select(&["", "Gres=gpu:big:2", "Gres=gpu:big:1,gpu:small:2"][..]));
     let selection = select(&["CR_CPU_Memory", "CR_Core_Memory", "CR_Core", "CR_Socket_Memory", "CR_Core,CR_LLN"][..]);
     let scheduler = select(&["backfill", "backfill", "builtin"][..]);
@@ -49,7 +49,7 @@ fn options() -> impl Strategy<Value = String> {
     choices.map(select).prop_map(|words| words.join(" "))
 }
 
-fn event() -> impl Strategy<Value = Event> {
+pub fn event() -> impl Strategy<Value = Event> {
     let requeue = JobAction::Requeue { hold: false, special_exit: false, only_incomplete: false };
     let actions = vec![JobAction::Cancel, JobAction::Release, JobAction::Hold { owner_may_release: true }, requeue];
     let states = vec![NodeCommand::Drain, NodeCommand::Down, NodeCommand::Resume, NodeCommand::Resume];
@@ -70,7 +70,7 @@ fn pick<T: Clone>(index: &Index, items: &[T]) -> Option<T> {
     (!items.is_empty()).then(|| index.get(items).clone())
 }
 
-fn play(cluster: &mut Cluster, event: &Event) {
+pub fn play(cluster: &mut Cluster, event: &Event) {
     let live: Vec<JobId> = cluster.views().iter().map(|view| view.id).collect();
     let running: Vec<JobId> = cluster.runs.iter().map(|(run, _)| run.job).collect();
     let nodes: Vec<String> = cluster.core.config().nodes.iter().map(|node| node.name.clone()).collect();
@@ -142,6 +142,22 @@ proptest! {
         cluster.wait(minutes(60 * 24));
         if let Some((job, start)) = promised {
             prop_assert!(cluster.job(job).started.unwrap() <= start);
+        }
+    }
+
+    #[test]
+    fn a_job_that_passes_others_moves_no_booking(conf in configuration(), jobs in prop::collection::vec(options(), 2..25)) {
+        let mut cluster = Cluster::new(&conf);
+        let depth = cluster.core.config().scheduling.plan_depth as usize;
+        let depth = if cluster.core.config().scheduling.backfill { depth } else { 1 };
+        let plain = |options: &&String| ["-p", "-a", "--begin", "-H"].iter().all(|word| !options.contains(word));
+        for options in jobs.iter().filter(plain) {
+            let waiting = cluster.views().into_iter().filter(|view| view.state == JobState::Pending);
+            let booked: Vec<_> = waiting.take(depth).map(|view| (view.id, view.start)).collect();
+            let _ = cluster.try_submit(1001, submission(options));
+            for (job, start) in booked {
+                prop_assert!(cluster.view(job).start <= start, "job {} was put off", job);
+            }
         }
     }
 }

@@ -106,7 +106,7 @@ pub const KEYS: &[Keyword<Key>] = &[
     ("TresPerSocket", 8, SUBMIT_AGAIN),
     ("DelayBoot", 5, NO_REBOOT),
     ("Reboot", 3, NO_REBOOT),
-    ("Licenses", 1, Key::Unsupported("there are no licenses")),
+    ("Licenses", 1, Key::Text(JobChange::Licenses)),
     ("ResetAccrueTime", 5, Key::Text(|_| JobChange::ResetAccrual)),
     ("SiteFactor", 5, Key::Parsed(site_factor)),
     ("Switches", 5, NO_TOPOLOGY),

@@ -137,11 +137,15 @@ impl Shown<'_> {
         let least = or(job.request.time_min.map(duration::long_limit), "N/A");
         add!(record, "RunTime={run} TimeLimit={limit} TimeMin={least}");
         let [submitted, eligible, accruing, start, end] =
-            [Some(job.submitted), job.eligible.or(job.begin), job.eligible, view.start, view.end]
+            [Some(job.submitted), job.eligible.or(job.begin), job.accrues_since, view.start, view.end]
                 .map(|time| time_or(time, "Unknown"));
         add!(record, "SubmitTime={submitted} EligibleTime={eligible}");
         add!(record, "AccrueTime={accruing}");
         add!(record, "StartTime={start} EndTime={end} Deadline={}", time_or(job.request.deadline, "N/A"));
+        if let Some(from) = view.preemptable_from {
+            let preempted = time_or(job.preemption.map(|preemption| preemption.at), "None");
+            add!(record, "PreemptEligibleTime={} PreemptTime={preempted}", time_or(Some(from), ""));
+        }
         add!(
             record,
             "SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler={}",
@@ -230,7 +234,8 @@ impl Shown<'_> {
         record.optional("Prefer", asked.prefer.as_ref().filter(|_| self.job.allocation.is_none()));
         record.optional("Reservation", request.reservation.as_ref());
         let (sharing, contiguous) = (self.view.sharing.oversubscribe(), u8::from(asked.contiguous));
-        add!(record, "OverSubscribe={sharing} Contiguous={contiguous} Licenses={NULL} Network={NULL}");
+        let licenses = or(request.licenses.as_ref(), NULL);
+        add!(record, "OverSubscribe={sharing} Contiguous={contiguous} Licenses={licenses} Network={NULL}");
     }
 
     fn script(&self, record: &mut Record) {

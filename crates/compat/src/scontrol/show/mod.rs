@@ -2,6 +2,7 @@
 
 mod hosts;
 mod job;
+mod license;
 mod node;
 mod partition;
 mod record;
@@ -30,7 +31,7 @@ const ABSENT: Entity = Entity::Shown(|_, _| Ok(()));
 
 const ENTITIES: &[Keyword<Entity>] = &[
     ("aliases", 1, Entity::Shown(aliases)),
-    ("assoc_mgr", 2, Entity::Unsupported("there are no associations")),
+    ("assoc_mgr", 2, Entity::Unsupported("try sluice limits, sshare, or sacctmgr show association")),
     ("bbstat", 2, ABSENT),
     ("burstbuffer", 2, ABSENT),
     ("config", 1, Entity::Shown(configuration)),
@@ -43,7 +44,7 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("hostnames", 5, Entity::Shown(hosts::expand)),
     ("jobs", 1, Entity::Shown(job::show)),
     ("jobid", 1, Entity::Shown(job::show)),
-    ("licenses", 2, Entity::Shown(|session, _| Ok(writeln!(session.console, "No licenses configured in Slurm.")?))),
+    ("licenses", 2, Entity::Shown(license::show)),
     ("nodes", 1, Entity::Shown(node::show)),
     ("partitions", 2, Entity::Shown(partition::show)),
     ("partitionname", 2, Entity::Shown(partition::show)),

@@ -31,7 +31,7 @@ fn describe(view: &PartitionView) -> Record {
     access(&mut record, config);
     limits(&mut record, config);
     add!(record, "Nodes={}", hosts_or(&config.nodes, NULL));
-    scheduling(&mut record, config);
+    scheduling(&mut record, config, &view.preempt_mode);
     let (state, cpus, nodes) = (config.state, view.tres.cpus, config.nodes.len());
     add!(record, "State={state} TotalCPUs={cpus} TotalNodes={nodes} SelectTypeParameters=NONE");
     let defaults = [
@@ -58,19 +58,21 @@ fn access(record: &mut Record, config: &PartitionConfig) {
     let alternate = or(config.alternate.as_ref().map(|name| format!(" Alternate={name}")), "");
     add!(
         record,
-        "AllocNodes={}{alternate} Default={} QoS=N/A",
+        "AllocNodes={}{alternate} Default={} QoS={}",
         hosts_or(&config.submit_hosts, "ALL"),
-        yes(config.default)
+        yes(config.default),
+        or(config.qos.as_ref(), "N/A"),
     );
 }
 
 fn limits(record: &mut Record, config: &PartitionConfig) {
     add!(
         record,
-        "DefaultTime={} DisableRootJobs={} ExclusiveUser={} ExclusiveTopo=NO GraceTime=0 Hidden={}",
+        "DefaultTime={} DisableRootJobs={} ExclusiveUser={} ExclusiveTopo=NO GraceTime={} Hidden={}",
         or(config.default_time.map(duration::long_limit), "NONE"),
         yes(config.disable_root_jobs == Some(true)),
         yes(config.exclusive_user),
+        config.grace_time.0,
         yes(config.hidden),
     );
     add!(
@@ -85,7 +87,7 @@ fn limits(record: &mut Record, config: &PartitionConfig) {
     );
 }
 
-fn scheduling(record: &mut Record, config: &PartitionConfig) {
+fn scheduling(record: &mut Record, config: &PartitionConfig, preempt_mode: &str) {
     add!(
         record,
         "PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
@@ -99,7 +101,7 @@ fn scheduling(record: &mut Record, config: &PartitionConfig) {
         TimeLimit::Minutes(minutes) => minutes.to_string(),
         TimeLimit::Unlimited => UNLIMITED.into(),
     });
-    add!(record, "OverTimeLimit={} PreemptMode=OFF", or(grace, "NONE"));
+    add!(record, "OverTimeLimit={} PreemptMode={preempt_mode}", or(grace, "NONE"));
 }
 
 fn memory(limit: Option<Memory>) -> String {

@@ -57,7 +57,7 @@ fn a_refused_change_changes_nothing() {
     let config = config(&format!("{NODES}PartitionName=p Nodes=n1"));
     let mut partition = config.partitions[0].clone();
     for (key, value) in
-        [("Nodes", "+n2,+x"), ("MaxTime", "soon"), ("MaxTime+", "5"), ("QOS", "high"), ("é", ""), ("", "")]
+        [("Nodes", "+n2,+x"), ("MaxTime", "soon"), ("MaxTime+", "5"), ("PreemptMode", "gently"), ("é", ""), ("", "")]
     {
         assert!(config.set_partition_key(&mut partition, key, value).is_err(), "{key}={value}");
         assert_eq!(partition, config.partitions[0]);

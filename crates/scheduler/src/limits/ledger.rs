@@ -1,0 +1,147 @@
+//! How full each limit is. It follows the records, and costs nothing where no limit is set.
+
+use imbl::OrdMap;
+use itertools::Itertools;
+use sluice_model::{Factor, Job, JobId, JobState, Measure, Resource, Timestamp};
+use std::sync::Arc;
+
+use super::{Meter, Size, Terms};
+use crate::Scheduler;
+use crate::hardware::NodeId;
+use crate::jobs::held_until;
+use crate::queue::ClassKey;
+
+/// What one job adds to a meter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Holding {
+    pub amount: u64,
+    pub until: Timestamp,
+    pub usage_factor: Factor,
+    /// Only where nodes are counted.
+    pub nodes: Vec<NodeId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reading {
+    sum: u64,
+    pub holdings: OrdMap<JobId, Holding>,
+    /// A node counts once, however many of the pool's jobs are on it.
+    pub nodes: OrdMap<NodeId, u32>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Ledger {
+    readings: OrdMap<Arc<Meter>, Reading>,
+}
+
+impl Holding {
+    /// The amount times the seconds that are left.
+    pub fn left(&self, now: Timestamp) -> u64 {
+        self.usage_factor.of(self.amount.saturating_mul(self.until.since(now).0))
+    }
+}
+
+impl Reading {
+    pub fn total(&self) -> u64 {
+        if self.nodes.is_empty() { self.sum } else { self.nodes.len() as u64 }
+    }
+
+    pub fn left(&self, now: Timestamp) -> u64 {
+        self.holdings.values().map(|holding| holding.left(now)).fold(0, u64::saturating_add)
+    }
+}
+
+impl Ledger {
+    pub fn reading(&self, meter: &Meter) -> Option<&Reading> {
+        self.readings.get(meter)
+    }
+
+    pub fn total(&self, meter: &Meter) -> u64 {
+        self.reading(meter).map_or(0, Reading::total)
+    }
+
+    pub fn readings(&self) -> impl Iterator<Item = (&Arc<Meter>, &Reading)> {
+        self.readings.iter()
+    }
+
+    fn enter(&mut self, meter: Arc<Meter>, job: JobId, holding: Holding) {
+        let reading = self.readings.entry(meter).or_default();
+        reading.sum = reading.sum.saturating_add(holding.amount);
+        holding.nodes.iter().for_each(|&node| *reading.nodes.entry(node).or_default() += 1);
+        reading.holdings.insert(job, holding);
+    }
+
+    fn strike(&mut self, meter: &Meter, job: JobId) {
+        let Some(reading) = self.readings.get_mut(meter) else { return };
+        let Some(holding) = reading.holdings.remove(&job) else { return };
+        reading.sum = reading.sum.saturating_sub(holding.amount);
+        for node in holding.nodes {
+            if let Some(jobs @ 2..) = reading.nodes.remove(&node) {
+                reading.nodes.insert(node, jobs - 1);
+            }
+        }
+        if reading.holdings.is_empty() {
+            self.readings.remove(meter);
+        }
+    }
+}
+
+impl Scheduler {
+    pub(crate) fn terms_of(&self, job: &Job, partition: &str) -> Terms {
+        Terms::new(&ClassKey::new(job, partition), &self.layout, self.book())
+    }
+
+    pub(crate) fn post_to_ledger(&mut self, old: Option<&Job>, new: Option<&Job>) {
+        let [before, after] = [old, new].map(|job| job.map(|job| self.entries(job)).unwrap_or_default());
+        let Some(id) = old.or(new).map(|job| job.id).filter(|_| before != after) else { return };
+        for (meter, _) in &before {
+            self.ledger.strike(meter, id);
+            self.queue.news.replan |= !matches!(meter.measure, Measure::Submitted | Measure::Accruing);
+        }
+        for (meter, holding) in after {
+            if meter.measure == Measure::Consumed {
+                self.watch_budgets();
+            }
+            self.ledger.enter(meter, id, holding);
+        }
+    }
+
+    pub(crate) fn recount_ledger(&mut self) {
+        self.ledger = Ledger::default();
+        for job in self.live_jobs_where(|job| self.may_count(job)) {
+            self.post_to_ledger(None, Some(&job));
+        }
+    }
+
+    fn may_count(&self, job: &Job) -> bool {
+        job.is_live() && (self.config().enforce.limits || !job.request.resources.licenses.is_empty())
+    }
+
+    fn entries(&self, job: &Job) -> Vec<(Arc<Meter>, Holding)> {
+        let partitions = job.partitions().iter().filter(|_| self.may_count(job));
+        let entries = partitions.flat_map(|partition| {
+            let terms = self.terms_of(job, partition);
+            let factor = terms.usage_factor();
+            terms.meters.into_iter().filter_map(move |meter| Some((self.holding(job, &meter, factor)?, meter)))
+        });
+        let entries = entries.map(|(holding, meter)| (meter, holding)).sorted_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0).collect()
+    }
+
+    fn holding(&self, job: &Job, meter: &Meter, usage_factor: Factor) -> Option<Holding> {
+        let held = || Some(Size::new(&job.allocation.as_ref()?.tres, &job.request.resources).of(&meter.resource));
+        let (amount, until) = match meter.measure {
+            Measure::Submitted if !job.state.has_ended() || job.requeuing => {
+                (job.array.as_ref().map_or(1, |array| array.tasks.count()).into(), Timestamp::NEVER)
+            }
+            Measure::Accruing if job.state == JobState::Pending => (job.accrues_since.map(|_| 1)?, Timestamp::NEVER),
+            Measure::Held => (held()?, held_until(job)?),
+            Measure::MinutesLeft | Measure::Consumed if !job.state.has_ended() => (held()?, job.limit_reached_at()?),
+            _ => return None,
+        };
+        let counts_nodes = meter.measure == Measure::Held && meter.resource == Resource::Node;
+        let names = job.allocation.iter().filter(|_| counts_nodes).flat_map(|allocation| allocation.node_names());
+        let nodes = names.filter_map(|name| self.layout.node_id(name)).collect();
+        (amount > 0).then_some(Holding { amount, until, usage_factor, nodes })
+    }
+}

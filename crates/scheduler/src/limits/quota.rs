@@ -1,0 +1,164 @@
+//! Limits over time, so that no job is planned for a moment at which one forbids it.
+//!
+//! It errs towards later. A planned job's nodes all count as new, and the minutes that a job has left
+//! do not shrink until it ends.
+
+use itertools::Itertools;
+use sluice_model::{Measure, Seconds, Timestamp};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::narrowing::nodes_of;
+use super::{Meter, Size};
+use crate::Scheduler;
+use crate::hardware::Timeline;
+use crate::placement::Placement;
+use crate::queue::Spec;
+
+/// A meter's level from each moment on.
+#[derive(Clone, Debug)]
+struct Levels(Vec<(Timestamp, u64)>);
+
+/// Each meter is drawn from the ledger when a plan first needs it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Quotas(BTreeMap<Arc<Meter>, Levels>);
+
+impl Levels {
+    /// `base`, and on top of it each amount until its end.
+    fn falling(base: u64, ends: impl Iterator<Item = (Timestamp, u64)>) -> Self {
+        let (mut level, mut steps) = (base, Vec::new());
+        for (end, amount) in ends.sorted().rev() {
+            if steps.last().is_none_or(|&(last, _)| last != end) {
+                steps.push((end, level));
+            }
+            level = level.saturating_add(amount);
+        }
+        steps.push((Timeline::PRESENT, level));
+        steps.reverse();
+        Levels(steps)
+    }
+
+    fn index_at(&self, time: Timestamp) -> usize {
+        self.0.partition_point(|&(from, _)| from <= time) - 1
+    }
+
+    fn split_at(&mut self, time: Timestamp) -> usize {
+        let index = self.index_at(time);
+        if self.0[index].0 == time {
+            return index;
+        }
+        self.0.insert(index + 1, (time, self.0[index].1));
+        index + 1
+    }
+
+    fn add(&mut self, from: Timestamp, until: Option<Timestamp>, amount: u64) {
+        let first = self.split_at(from);
+        let end = until.map(|until| self.split_at(until)).unwrap_or(self.0.len());
+        self.0[first..end].iter_mut().for_each(|(_, level)| *level = level.saturating_add(amount));
+    }
+
+    /// The first window, from `from` on, in which the level stays at `most` or below.
+    fn first_gap(&self, from: Timestamp, length: Seconds, most: u64) -> Option<Timestamp> {
+        let (steps, mut start) = (&self.0[self.index_at(from)..], from);
+        for (index, &(begins, level)) in steps.iter().enumerate() {
+            if begins >= start + length {
+                break;
+            }
+            if level > most {
+                start = steps.get(index + 1)?.0;
+            }
+        }
+        Some(start)
+    }
+}
+
+impl Quotas {
+    fn levels(&mut self, meter: &Arc<Meter>, scheduler: &Scheduler) -> &mut Levels {
+        self.0.entry(meter.clone()).or_insert_with(|| scheduler.levels(meter))
+    }
+
+    /// The first moment, from `from` on, at which every limit leaves room for a job of this size.
+    pub fn opening(&mut self, scheduler: &Scheduler, spec: &Spec, size: Size, from: Timestamp) -> Option<Timestamp> {
+        let mut start = from;
+        loop {
+            let tried = start;
+            for cap in spec.terms.caps.iter().filter(|cap| cap.meter.measure.is_pooled()) {
+                if let Some(requested @ 1..) = scheduler.requested(spec, cap, size) {
+                    let most = cap.limit().checked_sub(requested)?;
+                    start = self.levels(&cap.meter, scheduler).first_gap(start, size.length, most)?;
+                }
+            }
+            if start == tried {
+                return Some(start);
+            }
+        }
+    }
+
+    pub fn opening_for(
+        &mut self,
+        scheduler: &Scheduler,
+        spec: &Spec,
+        placement: &Placement,
+        start: Timestamp,
+    ) -> Option<Timestamp> {
+        if !spec.terms.bind_placement() {
+            return self.opening(scheduler, spec, spec.full_size(), start);
+        }
+        let (given, nodes) = (scheduler.allocation(spec, placement), nodes_of(placement));
+        self.opening(scheduler, spec, Size { tres: &given.tres, nodes: &nodes, ..spec.full_size() }, start)
+    }
+
+    /// Counts a job that is planned, or is about to start.
+    pub fn charge(
+        &mut self,
+        scheduler: &Scheduler,
+        spec: &Spec,
+        placement: &Placement,
+        start: Timestamp,
+        end: Timestamp,
+    ) {
+        // Of a job that starts, the ledger tells any meter that is drawn later.
+        let is_wanted = |meter: &&Arc<Meter>| start > scheduler.now || self.0.contains_key(*meter);
+        let meters = spec.terms.meters.iter().filter(is_wanted).collect_vec();
+        if meters.is_empty() {
+            return;
+        }
+        let given = scheduler.allocation(spec, placement);
+        let size = Size { tres: &given.tres, length: end.since(start), ..spec.full_size() };
+        for meter in meters {
+            let over_time = size.over_time(&meter.resource, spec.terms.usage_factor());
+            match meter.measure {
+                Measure::Held => self.levels(meter, scheduler).add(start, Some(end), size.of(&meter.resource)),
+                Measure::MinutesLeft => self.levels(meter, scheduler).add(start, Some(end), over_time),
+                Measure::Consumed => self.levels(meter, scheduler).add(Timeline::PRESENT, None, over_time),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Spec {
+    /// The estimate, for the whole time limit.
+    pub fn full_size(&self) -> Size<'_> {
+        Size { length: self.time_limit.planned(), ..self.least_size() }
+    }
+}
+
+impl Scheduler {
+    fn levels(&self, meter: &Meter) -> Levels {
+        let holdings = self.ledger.reading(meter).into_iter().flat_map(|reading| reading.holdings.values());
+        match meter.measure {
+            Measure::Consumed => {
+                let left = holdings.map(|holding| holding.left(self.now)).fold(0, u64::saturating_add);
+                Levels::falling(self.spent(meter).saturating_add(left), std::iter::empty())
+            }
+            Measure::MinutesLeft => Levels::falling(0, holdings.map(|holding| (holding.until, holding.left(self.now)))),
+            _ if meter.resource == sluice_model::Resource::Node => {
+                let stays = holdings.flat_map(|holding| holding.nodes.iter().map(|&node| (node, holding.until)));
+                let last_stays: BTreeMap<_, _> = stays.sorted().collect();
+                Levels::falling(0, last_stays.into_values().map(|until| (until, 1)))
+            }
+            _ => Levels::falling(0, holdings.map(|holding| (holding.until, holding.amount))),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Eligible jobs, in classes. Jobs that agree in all that decides where they may run are judged once.
+
+mod class;
+mod rank;
+
+use imbl::{OrdMap, OrdSet};
+use std::ops::Bound;
+use std::sync::Arc;
+
+use crate::Scheduler;
+pub(crate) use class::{Class, ClassId, ClassKey, Spec};
+pub(crate) use rank::{Rank, Seat};
+
+/// What has happened since the last scheduling pass.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct News {
+    /// Nodes or reservations changed, so every barrier is in doubt.
+    pub rejudge: bool,
+    /// Hardware, room under a limit, or a place in the plan came free.
+    pub replan: bool,
+    pub arrivals: Vec<(Rank, ClassId)>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Queue {
+    ids: OrdMap<Arc<ClassKey>, ClassId>,
+    pub classes: OrdMap<ClassId, Class>,
+    members: OrdSet<(ClassId, Seat)>,
+    /// The first member of each class.
+    pub heads: OrdSet<(Rank, ClassId)>,
+    last_id: ClassId,
+    pub news: News,
+}
+
+impl Queue {
+    pub fn disturb(&mut self) {
+        (self.news.rejudge, self.news.replan) = (true, true);
+    }
+
+    pub fn find(&self, key: &ClassKey) -> Option<(ClassId, &Class)> {
+        self.ids.get(key).map(|&id| (id, &self.classes[&id]))
+    }
+
+    /// The class goes again with its last member.
+    pub fn open(&mut self, class: Class) -> ClassId {
+        self.last_id = self.last_id.next();
+        self.ids.insert(class.key.clone(), self.last_id);
+        self.classes.insert(self.last_id, class);
+        self.last_id
+    }
+
+    pub fn has(&self, class: ClassId, seat: Seat) -> bool {
+        self.members.contains(&(class, seat))
+    }
+
+    pub fn head(&self, class: ClassId) -> Option<Seat> {
+        self.first_from(class, Bound::Included((class, Seat::FIRST)))
+    }
+
+    pub fn after(&self, class: ClassId, seat: Seat) -> Option<Seat> {
+        self.first_from(class, Bound::Excluded((class, seat)))
+    }
+
+    /// The first member whose age would count, but for a limit.
+    pub fn first_ageless(&self, class: ClassId) -> Option<Seat> {
+        self.first_from(class, Bound::Included((class, Seat::FIRST_AGELESS))).filter(Seat::is_ageless)
+    }
+
+    fn first_from(&self, class: ClassId, from: Bound<(ClassId, Seat)>) -> Option<Seat> {
+        let next = self.members.range((from, Bound::Unbounded)).next();
+        next.filter(|(found, _)| *found == class).map(|&(_, seat)| seat)
+    }
+}
+
+impl Scheduler {
+    pub(crate) fn join_class(&mut self, class: ClassId, seat: Seat) {
+        self.queue.members.insert((class, seat));
+        self.queue.news.arrivals.push((self.rank(&self.queue.classes[&class], seat), class));
+        self.find_head(class);
+    }
+
+    pub(crate) fn leave_class(&mut self, class: ClassId, seat: Seat) {
+        self.queue.members.remove(&(class, seat));
+        self.find_head(class);
+    }
+
+    fn find_head(&mut self, id: ClassId) {
+        let Some(class) = self.queue.classes.get(&id) else { return };
+        let (old, new) = (class.head, self.queue.head(id).map(|seat| self.rank(class, seat)));
+        if old != new {
+            old.and_then(|old| self.queue.heads.remove(&(old, id)));
+            self.queue.heads.extend(new.map(|new| (new, id)));
+            self.queue.classes[&id].head = new;
+        }
+        if new.is_none() {
+            self.queue.classes.remove(&id).and_then(|empty| self.queue.ids.remove(&empty.key));
+        }
+    }
+
+    /// Priorities have moved. The order within a class never does, so only the heads are ranked again.
+    pub(crate) fn rerank(&mut self) {
+        self.grant_accrual();
+        self.renew_classes(|scheduler, class, job| Class { standing: scheduler.standing(job, class), ..class.clone() });
+    }
+
+    /// `renew` is given each class with its first member.
+    pub(crate) fn renew_classes(&mut self, renew: impl Fn(&Scheduler, &Class, &sluice_model::Job) -> Class) {
+        for (rank, id) in self.queue.heads.clone() {
+            let Some(job) = self.job(rank.job()) else { continue };
+            self.queue.classes[&id] = Class { head: Some(rank), ..renew(self, &self.queue.classes[&id], job) };
+            self.find_head(id);
+        }
+        self.queue.disturb();
+    }
+}
