@@ -15,12 +15,24 @@ pub struct Console {
     pending: Vec<u8>,
     output_is_terminal: bool,
     quiet: bool,
+    insists_on_notes: bool,
 }
 
 impl Console {
     pub fn new(command: &str) -> Self {
         let output_is_terminal = io::stdout().is_terminal();
-        Console { command: command.to_owned(), pending: Vec::new(), output_is_terminal, quiet: false }
+        Console {
+            command: command.to_owned(),
+            pending: Vec::new(),
+            output_is_terminal,
+            quiet: false,
+            insists_on_notes: false,
+        }
+    }
+
+    /// For sluice's own commands, whose output need not be Slurm's.
+    pub fn insisting_on_notes(self) -> Self {
+        Console { insists_on_notes: true, ..self }
     }
 
     /// `-Q`: no warnings, and no notes unless `SLUICE_NOTES` insists.
@@ -69,6 +81,7 @@ impl Console {
 
     fn shows_notes(&self) -> bool {
         match std::env::var("SLUICE_NOTES").as_deref() {
+            _ if self.insists_on_notes => true,
             Ok("always") => true,
             Ok("never") => false,
             _ => !self.quiet && self.output_is_terminal && io::stderr().is_terminal(),

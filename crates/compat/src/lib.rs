@@ -61,6 +61,12 @@ const ENTRIES: &[(&str, Command)] = &[
     ("sshare", sshare::run),
 ];
 
+/// What would become of the job that `sbatch` makes of `args`. A failure has been reported, with its notes.
+pub fn foretell(client: &sluice_rpc::Client, args: Vec<OsString>) -> Result<sluice_model::Explanation, ExitCode> {
+    let mut console = Console::new("sluice").insisting_on_notes();
+    sbatch::foretell(client, &mut console, args).map_err(|failure| console.finish(Err(failure)))
+}
+
 /// Runs one of `COMMANDS`. `args` leaves out the command's own name.
 pub fn run(name: &str, args: Vec<OsString>) -> ExitCode {
     let mut console = Console::new(name);

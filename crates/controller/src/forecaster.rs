@@ -20,8 +20,7 @@ impl Forecaster {
     pub fn start(shared: Arc<Shared>) -> std::io::Result<Self> {
         let (stale, wakes) = mpsc::sync_channel(1);
         std::thread::Builder::new().name("forecast".into()).spawn(move || {
-            // On Linux this is the priority of the thread alone.
-            let _ = rustix::process::setpriority_process(None, NICE);
+            give_way();
             for () in wakes {
                 let began = cpu_time();
                 let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
@@ -37,6 +36,11 @@ impl Forecaster {
     pub fn refresh(&self) {
         let _ = self.stale.try_send(());
     }
+}
+
+/// On Linux this is the priority of the calling thread alone.
+pub(crate) fn give_way() {
+    let _ = rustix::process::setpriority_process(None, NICE);
 }
 
 /// Time in which the thread was passed over is no work to rest from.

@@ -5,6 +5,7 @@
 
 mod access;
 mod engine;
+mod explanations;
 mod forecaster;
 mod health;
 mod hooks;
@@ -71,7 +72,8 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let remote = if options.tcp { Some(listen(config.controller_port).await?) } else { None };
     let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
-    let controller = Arc::new(Controller::new(engine.shared(), requests.clone(), gate));
+    let desk = explanations::Desk::open(engine.shared())?;
+    let controller = Arc::new(Controller::new(engine.shared(), desk, requests.clone(), gate));
     tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));
     let socket =
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;

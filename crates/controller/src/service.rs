@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::access::Gate;
 use crate::engine::{Application, Reply, Request};
+use crate::explanations::Desk;
 use crate::links::LinkId;
 use crate::watch::Watch;
 use crate::{Shared, now, queries};
@@ -26,6 +27,7 @@ pub(crate) struct Controller {
     shared: Arc<Shared>,
     requests: mpsc::Sender<Request>,
     links: AtomicU64,
+    desk: Desk,
     gate: Gate,
 }
 
@@ -35,8 +37,8 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> +
 }
 
 impl Controller {
-    pub fn new(shared: Arc<Shared>, requests: mpsc::Sender<Request>, gate: Gate) -> Self {
-        Controller { shared, requests, links: AtomicU64::new(0), gate }
+    pub fn new(shared: Arc<Shared>, desk: Desk, requests: mpsc::Sender<Request>, gate: Gate) -> Self {
+        Controller { shared, desk, requests, links: AtomicU64::new(0), gate }
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
@@ -70,6 +72,11 @@ impl Controller {
         &self,
         Application { applicant, submission, stored, .. }: Application,
     ) -> Result<Submitted, Refusal> {
+        if submission.explain {
+            let caller = (*applicant.caller).clone();
+            let answer = self.desk.ask(caller, move |explainer| explainer.foretell(&applicant, submission, &stored));
+            return Ok(Submitted { explanation: Some(Box::new(answer.await?)), ..Submitted::default() });
+        }
         let mut copy = Scheduler::clone(&self.shared.snapshot.load());
         let last_id = copy.last_job_id();
         let trial = move || Ok((copy.submit(&applicant, submission, &stored, now()), copy.last_job_id() > last_id));
@@ -164,6 +171,12 @@ impl sluice_rpc::Service for Controller {
         let (shared, requests) = (self.shared.clone(), self.requests.clone());
         Ok(match query {
             Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),
+            Query::Why { job, with_remedies } => {
+                let (answers, receiver) = mpsc::channel(1);
+                let explanations = self.desk.why(caller, job, with_remedies).await?;
+                let _ = answers.try_send(Ok(Answer::Explanations { explanations }));
+                receiver
+            }
             Query::Access { job, step } => self.gate.answer(&shared.snapshot.load(), &caller, job, step)?,
             query => queries::answer(shared, caller, query),
         })

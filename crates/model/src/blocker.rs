@@ -117,12 +117,15 @@ pub enum Blocker {
 }
 
 /// Whether waiting can help. Later ones are worse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum Outlook {
     WillStart,
     NeedsYou,
     NeedsAdmin,
     Never,
+    Running,
+    Ended,
 }
 
 impl Blocker {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 
-use crate::text::{duration, memory};
-use crate::{Mib, Seconds, Tres};
+use crate::text::{memory, plain};
+use crate::{GPU, Mib, Seconds, Tres};
 
 /// Memory and disk count in MiB, time in seconds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -76,6 +76,15 @@ impl FromStr for Resource {
 }
 
 impl Resource {
+    /// The amount without its noun: `4`, `128G`.
+    pub fn figure(&self, amount: u64) -> String {
+        match self {
+            Resource::Memory | Resource::TmpDisk => memory::write(Mib(amount)),
+            Resource::Time => plain::length(Seconds(amount)),
+            _ => amount.to_string(),
+        }
+    }
+
     /// `4 CPUs`, `128G of memory`.
     pub fn amount(&self, amount: u64) -> String {
         let plural = if amount == 1 { "" } else { "s" };
@@ -86,10 +95,12 @@ impl Resource {
             Resource::Billing => format!("{amount} billing unit{plural}"),
             Resource::Memory => format!("{} of memory", memory::write(Mib(amount))),
             Resource::TmpDisk => format!("{} of temporary disk", memory::write(Mib(amount))),
+            Resource::Gres { name, kind: None } if name == GPU => format!("{amount} GPU{plural}"),
+            Resource::Gres { name, kind: Some(kind) } if name == GPU => format!("{amount} {kind} GPU{plural}"),
             Resource::Gres { name, kind: None } => format!("{amount} {name}"),
             Resource::Gres { name, kind: Some(kind) } => format!("{amount} {name}:{kind}"),
             Resource::License(name) => format!("{amount} {name} licence{plural}"),
-            Resource::Time => duration::long(Seconds(amount)),
+            Resource::Time => plain::length(Seconds(amount)),
             Resource::Unmeasured(name) => format!("{amount} {name}"),
         }
     }

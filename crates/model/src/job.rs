@@ -261,6 +261,8 @@ pub struct Job {
     /// From when its age counts. Absent until it is eligible, and while a limit on accruing jobs is full.
     pub accrues_since: Option<Timestamp>,
     pub preemption: Option<Preemption>,
+    /// From its submission until it started, or until the record last changed.
+    pub waited: Vec<crate::Wait>,
 }
 
 impl Job {

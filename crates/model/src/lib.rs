@@ -11,6 +11,8 @@ mod change;
 pub mod config;
 mod counted;
 mod dependency;
+mod explanation;
+mod habit;
 mod history;
 mod hook;
 mod id;
@@ -44,6 +46,8 @@ pub use config::{
 };
 pub use counted::*;
 pub use dependency::*;
+pub use explanation::*;
+pub use habit::*;
 pub use history::*;
 pub use hook::*;
 pub use id::*;

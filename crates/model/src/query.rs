@@ -16,6 +16,11 @@ pub enum Query {
         with_records: bool,
     },
     History(HistoryFilter),
+    /// About a job or an array, or else about all of the caller's. Remedies cost the most.
+    Why {
+        job: Option<JobRef>,
+        with_remedies: bool,
+    },
     Cluster,
     /// The settings in force, as `scontrol show config` lists them.
     Settings,
@@ -50,6 +55,9 @@ pub enum Answer {
     },
     History {
         jobs: Vec<Job>,
+    },
+    Explanations {
+        explanations: Vec<crate::Explanation>,
     },
     Cluster(ClusterView),
     Priorities {

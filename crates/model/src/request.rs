@@ -33,6 +33,8 @@ pub struct Submission {
     pub environment: BString,
     /// Only say when and where it would start.
     pub test_only: bool,
+    /// With `test_only`: answer with an explanation, and use up no job id.
+    pub explain: bool,
     /// Refuse it unless it starts at once.
     pub immediate: bool,
 }
@@ -43,6 +45,7 @@ pub struct Submitted {
     pub cluster: String,
     /// The answer to `test_only`.
     pub trial: Option<Trial>,
+    pub explanation: Option<Box<crate::Explanation>>,
     /// What the site's rules tell the user.
     pub messages: Vec<String>,
 }

@@ -3,8 +3,8 @@
 use bstr::BString;
 use ring::rand::{SystemRandom, generate};
 use sluice_model::{
-    Access, Answer, Change, Changed, ClusterView, HistoryFilter, Job, JobFilter, JobId, JobView, KeyValue, Lease,
-    Query, Step, StepId, Submission, SubmitKey, Submitted, Timestamp,
+    Access, Answer, Change, Changed, ClusterView, Explanation, HistoryFilter, Job, JobFilter, JobId, JobRef, JobView,
+    KeyValue, Lease, Query, Step, StepId, Submission, SubmitKey, Submitted, Timestamp,
 };
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
@@ -110,6 +110,18 @@ impl Client {
         self.query(Query::Jobs { filter, with_records }, |answer| {
             if let Answer::Jobs { jobs } = answer {
                 all.extend(jobs);
+            }
+            Continue(())
+        })?;
+        Ok(all)
+    }
+
+    /// Without a job, about all of the caller's.
+    pub fn why(&self, job: Option<JobRef>, with_remedies: bool) -> Result<Vec<Explanation>, ClientError> {
+        let mut all = Vec::new();
+        self.query(Query::Why { job, with_remedies }, |answer| {
+            if let Answer::Explanations { explanations } = answer {
+                all.extend(explanations);
             }
             Continue(())
         })?;

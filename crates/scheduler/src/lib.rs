@@ -8,6 +8,7 @@ mod accounts;
 mod change;
 mod demand;
 mod discovery;
+mod explain;
 mod hardware;
 mod health;
 mod jobs;
@@ -29,6 +30,7 @@ use sluice_model::{Identity, Job, JobId, Lease, Mail, NodeTask, SignalScope, Ste
 use std::sync::Arc;
 
 use accounts::Accounts;
+pub use explain::{Dialect, Explainer, Past};
 use hardware::{Layout, Node, NodeId, NodeSet};
 pub use jobs::{Applicant, Stored};
 use jobs::{Arrays, Entry, Indexes};
@@ -67,6 +69,8 @@ enum Timer {
     Rejudge,
     /// A budget of minutes may have run out.
     Budgets,
+    /// The reasons for which classes wait are noted.
+    Waits,
     Step(StepRef),
     Lease(Lease),
 }
@@ -92,6 +96,7 @@ pub struct Scheduler {
     steps: OrdMap<StepRef, Arc<Step>>,
     leases: OrdMap<Lease, Timestamp>,
     queue: Queue,
+    waits: queue::Waits,
     ledger: Ledger,
     plan: Arc<Plan>,
     timers: OrdSet<(Timestamp, Timer)>,
@@ -132,6 +137,7 @@ impl Scheduler {
                     Timer::Reservations => self.reservations_due(),
                     Timer::Priorities => self.recalculate(),
                     Timer::Rejudge => self.queue.disturb(),
+                    Timer::Waits => self.sample_waits(),
                     Timer::Budgets => self.budgets_due(),
                     Timer::Step(step) => self.step_due(step),
                     Timer::Lease(lease) => self.lease_due(lease),

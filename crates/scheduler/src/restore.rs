@@ -31,13 +31,14 @@ impl Scheduler {
         self.close_period();
         let nodes =
             self.nodes.iter().map(|node| Node { tenants: Vec::new(), timeline: Arc::default(), ..(**node).clone() });
+        let jobs: Vec<_> = self.jobs.values().map(|entry| self.with_waits(&entry.job)).collect();
         let empty = Scheduler::empty(config, nodes, self.last_job, now);
         let old = std::mem::replace(self, empty);
         (self.effects, self.vacated, self.accounts) = (old.effects, old.vacated, old.accounts);
         self.priorities = old.priorities;
         self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
         self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
-        self.adopt(old.jobs.values().map(|entry| entry.job.clone()), old.steps.values().cloned());
+        self.adopt(jobs.into_iter(), old.steps.values().cloned());
     }
 
     /// Brings all that is derived from the book of accounts into line with it.
@@ -79,6 +80,7 @@ impl Scheduler {
             steps: Default::default(),
             leases: Default::default(),
             queue: Default::default(),
+            waits: Default::default(),
             ledger: Default::default(),
             plan: Arc::default(),
             unsettled: Default::default(),

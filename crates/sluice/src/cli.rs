@@ -3,7 +3,7 @@
 use clap::{Args, Parser, Subcommand};
 use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
 
-use crate::{daemon, link, up};
+use crate::{daemon, link, up, why};
 
 /// A cluster workload manager that takes Slurm's place.
 #[derive(Parser)]
@@ -15,6 +15,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say why a job waits, when it will start and what would help, or why it ended
+    Why(why::Why),
+    /// Say when and where a job would start, and which request would start sooner; submits nothing
+    When(why::When),
     /// Run a whole cluster on this machine, with no configuration
     Up {
         /// Where jobs and history are kept [default: ~/.local/state/sluice, or /var/lib/sluice for root]
@@ -61,6 +65,8 @@ fn slurm_commands() -> String {
 
 pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     match Cli::parse_from(arguments).command {
+        Command::Why(arguments) => return why::why(arguments),
+        Command::When(arguments) => return why::when(arguments),
         Command::Up { state, command } => return up::run(state, &command),
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,

@@ -6,6 +6,7 @@ mod daemon;
 mod link;
 mod pam;
 mod up;
+mod why;
 
 use std::{env, ffi::OsStr, path::Path, process::ExitCode};
 

@@ -56,7 +56,8 @@ pub fn send(
         cluster::check(console, &names, &client.cluster().map_err(|error| wording.failed(error))?.name)?;
     }
     gres::check_sharing(client, &draft.resources)?;
-    let mut submission = Submission { test_only: choices.has(Command::TestOnly), ..draft.submission.clone() };
+    let mut submission = draft.submission.clone();
+    submission.test_only |= choices.has(Command::TestOnly);
     submission.request.resources = Arc::new(draft.resources.clone());
     let answer = match draft.refusal.clone().or_else(|| excess(&submission)) {
         Some(refusal) => Err(refusal.into()),

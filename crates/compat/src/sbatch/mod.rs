@@ -8,7 +8,7 @@ mod tests;
 mod wait;
 
 use bstr::ByteSlice;
-use sluice_model::Submitted;
+use sluice_model::{Explanation, Submitted};
 use sluice_rpc::Client;
 use std::{ffi::OsString, io::Write};
 
@@ -48,7 +48,25 @@ pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     if choices.has(Command::Wait) { wait::until_ended(&client, job) } else { Ok(()) }
 }
 
+/// Without a script, the options alone are the request.
+pub fn foretell(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result<Explanation, Failure> {
+    let (mut draft, choices) = read(client, console, args, false)?;
+    (draft.submission.explain, draft.submission.test_only) = (true, true);
+    let answer = submit::send(client, &draft, &choices, Wording("It would be refused"), console)?;
+    answer.explanation.map(|answer| *answer).ok_or_else(|| Failure::error("the controller is too old to answer"))
+}
+
 fn submit(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result<(Submitted, Choices), Failure> {
+    let (draft, choices) = read(client, console, args, true)?;
+    Ok((submit::send(client, &draft, &choices, WORDING, console)?, choices))
+}
+
+fn read(
+    client: &Client,
+    console: &mut Console,
+    args: Vec<OsString>,
+    needs_script: bool,
+) -> Result<(Draft, Choices), Failure> {
     let Parsed { options, operands } = TABLE.read(console, args)?;
     let outside = Choices::new(options);
     console.set_quiet(outside.has(Command::Quiet));
@@ -58,6 +76,7 @@ fn submit(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result
             return Err(Failure::error("Script arguments not permitted with --wrap option"));
         }
         Some(command) => Script::wrapping(command.bytes()),
+        None if operands.is_empty() && !needs_script => Script::wrapping(b"true"),
         None => Script::read(operands, outside.last(table::Script::Chdir).map(Given::bytes))?,
     };
     let choices = gather(&script, &outside, console)?;
@@ -65,7 +84,7 @@ fn submit(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result
     if outside.has(Command::Verbose) {
         verbose::list(&draft, &choices, console);
     }
-    Ok((submit::send(client, &draft, &choices, WORDING, console)?, choices))
+    Ok((draft, choices))
 }
 
 /// Puts the script's own options beneath those from `outside` it.

@@ -35,6 +35,10 @@ pub struct Breach {
 }
 
 impl LimitSource {
+    pub fn reason(&self, kind: LimitKind, resource: &Resource) -> Reason {
+        if *self == LimitSource::Cluster { Reason::Licenses } else { kind.reason(resource, self.is_qos()) }
+    }
+
     pub fn is_qos(&self) -> bool {
         matches!(self, LimitSource::Qos { .. })
     }
@@ -42,10 +46,7 @@ impl LimitSource {
 
 impl Breach {
     pub fn reason(&self) -> Reason {
-        match self.source {
-            LimitSource::Cluster => Reason::Licenses,
-            _ => self.kind.reason(&self.resource, self.source.is_qos()),
-        }
+        self.source.reason(self.kind, &self.resource)
     }
 
     /// The job would break it even if nothing else ran.

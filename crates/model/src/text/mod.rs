@@ -8,6 +8,7 @@ pub mod hostlist;
 pub mod licenses;
 pub mod memory;
 pub mod pattern;
+pub mod plain;
 #[cfg(test)]
 pub(crate) mod tests;
 pub mod tres;

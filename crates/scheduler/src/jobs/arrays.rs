@@ -134,6 +134,7 @@ impl Scheduler {
         let (mut own, Some(tasks)) = (job.clone(), folded(job)) else { return job.clone() };
         let (task, mut rest) = (task.or(tasks.first()).unwrap_or_default(), tasks.clone());
         rest.remove(task);
+        own.waited = self.waits_of(job);
         if !rest.is_empty() {
             own.id = self.next_job_id();
             let last = rest.first().filter(|_| rest.len() == 1);

@@ -7,15 +7,16 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 use crate::preemption::has_stepped_aside;
-use crate::queue::{ClassId, ClassKey, Seat};
+use crate::queue::{ClassId, ClassKey, Seat, Stint};
 use crate::{Effect, Scheduler, Timer};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub job: Arc<Job>,
-    wake: Option<Timestamp>,
+    pub wake: Option<Timestamp>,
     /// One for each of its partitions while it is eligible.
     pub classes: SmallVec<[ClassId; 2]>,
+    pub stint: Option<Stint>,
 }
 
 #[derive(Clone, Default)]
@@ -71,6 +72,7 @@ impl Scheduler {
     }
 
     pub(crate) fn save(&mut self, mut job: Job) -> Arc<Job> {
+        job.waited = self.waits_of(&job);
         if job.state == JobState::Pending {
             self.date_eligibility(&mut job);
         }
@@ -96,7 +98,7 @@ impl Scheduler {
 
     /// Derives everything anew for a record that has not changed, though the time or its array has.
     pub(crate) fn refresh(&mut self, id: JobId) {
-        self.replace(id, self.job(id).cloned());
+        self.replace(id, self.job(id).map(|job| self.with_waits(job)));
     }
 
     /// Puts `new` in the place of the record with this id, and returns that.
@@ -113,7 +115,7 @@ impl Scheduler {
         old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));
         self.timers.extend(wake.map(|time| (time, Timer::Job(id))));
         match new {
-            Some(job) => self.jobs.insert(id, Entry { job, wake, classes }),
+            Some(job) => self.jobs.insert(id, Entry { stint: self.begin_stint(&job, &classes), job, wake, classes }),
             None => self.jobs.remove(&id),
         };
         if let Some(array) = throttle_moved {
@@ -129,7 +131,11 @@ impl Scheduler {
                 let key = ClassKey::new(job, partition);
                 let class = match self.queue.find(&key) {
                     Some((class, _)) => class,
-                    None => self.queue.open(self.new_class(key, job)),
+                    None => {
+                        let class = self.queue.open(self.new_class(key, job));
+                        self.waits.unsampled.push(class);
+                        class
+                    }
                 };
                 let seat = self.seat(job, choice);
                 if !self.queue.has(class, seat) {

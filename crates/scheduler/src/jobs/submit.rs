@@ -63,7 +63,7 @@ impl Scheduler {
         }
         if test_only {
             let trial = self.trial(&job, &stored.past)?;
-            return Ok(Submitted { job: job.id, cluster, trial: Some(trial), messages: Vec::new() });
+            return Ok(Submitted { job: job.id, cluster, trial: Some(trial), ..Submitted::default() });
         }
         if immediate {
             self.check_immediate(&job, &stored.past)?;

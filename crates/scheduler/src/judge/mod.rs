@@ -56,7 +56,14 @@ impl Scheduler {
             }
             Err(refusal) => (None, Some(Blocker::Invalid(format!("{refusal}: {}", refusal.detail)))),
         };
-        let class = Class { key, spec, barrier: barrier.map(Arc::new), standing: Default::default(), head: None };
+        let class = Class {
+            key,
+            spec,
+            barrier: barrier.map(Arc::new),
+            standing: Default::default(),
+            head: None,
+            clock: Arc::default(),
+        };
         Class { standing: self.standing(job, &class), ..class }
     }
 

@@ -33,7 +33,7 @@ impl Scheduler {
             let spent = terms
                 .caps_on(Measure::Consumed)
                 .find(|cap| is_spender(&cap.meter) && self.spent(&cap.meter) >= cap.limit());
-            match spent.map(|cap| cap.kind.reason(&cap.meter.resource, cap.source.is_qos())) {
+            match spent.map(|cap| cap.reason()) {
                 Some(reason) => self.end(&job, JobState::Timeout, |job| job.end_reason = reason),
                 None => self.watch_budgets(),
             }

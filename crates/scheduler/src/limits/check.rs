@@ -63,6 +63,10 @@ impl Cap {
         if by_minute && self.meter.resource != Resource::Time { 60 } else { 1 }
     }
 
+    pub fn reason(&self) -> sluice_model::Reason {
+        self.source.reason(self.kind, &self.meter.resource)
+    }
+
     pub fn limit(&self) -> u64 {
         self.value.saturating_mul(self.unit())
     }

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use sluice_model::{
-    Blocker, Condition, DependencyKind, DependencyStatus, Job, JobId, JobState, Refusal, RefusalCode, Seconds,
-    Timestamp, Trial,
+    ArrayTasks, Blocker, Condition, DependencyKind, DependencyStatus, Job, JobId, JobState, Seconds, TaskRange,
+    TaskSet, Timestamp,
 };
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -12,11 +12,16 @@ use std::sync::Arc;
 use super::{Booking, Plan};
 use crate::Scheduler;
 use crate::hardware::{Layout, NodeSet};
+use crate::jobs::{folded, set_tasks};
 use crate::queue::{ClassKey, Spec};
+
+/// A task further down its array is given the start of this one.
+const MOST_TASKS_AHEAD: usize = 100_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Forecast {
     bookings: BTreeMap<JobId, Booking>,
+    expected: BTreeMap<JobId, Timestamp>,
     /// What the bookings' node numbers refer to.
     layout: Option<Arc<Layout>>,
 }
@@ -24,6 +29,10 @@ pub struct Forecast {
 impl Forecast {
     pub fn start(&self, job: JobId) -> Option<Timestamp> {
         self.bookings.get(&job).map(|booking| booking.start)
+    }
+
+    pub fn expected(&self, job: JobId) -> Option<Timestamp> {
+        self.expected.get(&job).copied()
     }
 
     pub(crate) fn nodes(&self, job: JobId) -> Option<Vec<String>> {
@@ -69,39 +78,45 @@ impl Scheduler {
             let is_done = |forecaster: &Forecaster| last.is_some_and(|id| forecaster.plan.bookings.contains_key(&id));
             waiting.retain(|job| !is_done(&forecaster) && !forecaster.place(job));
             if waiting.len() == before {
-                return Forecast { bookings: forecaster.plan.bookings, layout: Some(self.layout.clone()) };
+                return Forecast {
+                    bookings: forecaster.plan.bookings,
+                    layout: Some(self.layout.clone()),
+                    ..Forecast::default()
+                };
             }
         }
     }
 
-    /// A copy of the state in which `job` has been submitted and a pass has run.
-    pub(crate) fn with_job(&self, job: &Job, past: &[Job]) -> Scheduler {
-        let mut copy = self.clone();
-        let job = copy.save(Job { hold: None, array: None, ..job.clone() });
-        copy.review_new_dependency(&job, past);
-        copy.settle(self.now);
-        copy
+    pub(super) fn booking_in_forecast(&self, job: JobId) -> Option<Booking> {
+        self.forecast_until(Some(job)).bookings.remove(&job)
     }
 
-    /// When and where a job would start, found by submitting it to a copy of the state.
-    pub(crate) fn trial(&self, job: &Job, past: &[Job]) -> Result<Trial, Refusal> {
-        let mut copy = self.with_job(job, past);
-        if let Some(allocation) = copy.job(job.id).and_then(|job| job.allocation.as_ref()) {
-            let (nodes, partition) = (allocation.node_names().map_into().collect(), allocation.partition.clone());
-            return Ok(Trial { start: self.now, cpus: allocation.tres.cpus, nodes, partition });
+    /// A forecast that goes only as far as this job.
+    pub(crate) fn forecast_job(&self, job: JobId) -> Option<Timestamp> {
+        self.booking_in_forecast(job).map(|booking| booking.start)
+    }
+
+    /// For one of the tasks that share `array`, by planning it and those before it.
+    pub(crate) fn forecast_task(&self, array: &Job, task: u32) -> Option<Timestamp> {
+        let tasks = folded(array)?;
+        let last_planned = tasks.iter().take_while(|&other| other <= task).take(MOST_TASKS_AHEAD).last()?;
+        let up_to_it = TaskSet::from_ranges(vec![TaskRange { first: 0, last: last_planned, step: 1 }]).ok()?;
+        let mut copy = self.what_if();
+        copy.edit(array, |array| set_tasks(array, ArrayTasks::Folded(tasks.intersection(&up_to_it))));
+        copy.plan = Arc::new(copy.bare_plan());
+        copy.booking_in_forecast(array.id).map(|booking| booking.end - array.needs.time_limit.planned())
+    }
+
+    /// The jobs on which one of `waiter`'s conditions hangs.
+    pub(crate) fn awaited(&self, waiter: &Job, condition: &Condition) -> Vec<&Arc<Job>> {
+        match (condition.job, condition.task) {
+            (Some(array), Some(task)) => self.task_record(array, task).into_iter().collect(),
+            (Some(id), None) => self.arrays.records(id).chain([id]).filter_map(|id| self.job(id)).collect(),
+            (None, _) => {
+                let namesakes = self.live_jobs_of(waiter.owner.uid).filter(|j| j.request.name == waiter.request.name);
+                namesakes.filter(|other| other.array_id() < waiter.array_id()).collect()
+            }
         }
-        let Some(booking) = copy.forecast_until(Some(job.id)).bookings.remove(&job.id) else {
-            let blockers = copy.blockers(job.id, self.now);
-            let code = match blockers.first() {
-                Some(Blocker::Dependency(_)) => RefusalCode::DependencyProblem,
-                Some(Blocker::Limit(_)) => RefusalCode::AccountingPolicy,
-                Some(Blocker::TooLarge { .. } | Blocker::NodeState { .. }) => RefusalCode::NodeConfigUnavailable,
-                _ => RefusalCode::PartitionConfigUnavailable,
-            };
-            return Err(code.because(blockers.iter().format("; ")));
-        };
-        let (nodes, partition) = (self.layout.names(booking.nodes), self.layout.partition(booking.partition));
-        Ok(Trial { start: booking.start, cpus: job.needs.tres.cpus, nodes, partition: partition.name.clone() })
     }
 }
 
@@ -161,17 +176,10 @@ impl Forecaster<'_> {
 
     fn met_at(&self, waiter: &Job, condition: &Condition) -> Option<Timestamp> {
         let scheduler = self.scheduler;
-        let awaited: Vec<&Arc<Job>> = match (condition.job, condition.task) {
-            _ if condition.status == DependencyStatus::Failed => return None,
-            _ if condition.due.is_some() => return condition.due,
-            (Some(array), Some(task)) => scheduler.task_record(array, task).into_iter().collect(),
-            (Some(id), None) => scheduler.arrays.records(id).chain([id]).filter_map(|id| scheduler.job(id)).collect(),
-            (None, _) => {
-                let namesakes =
-                    scheduler.live_jobs_of(waiter.owner.uid).filter(|j| j.request.name == waiter.request.name);
-                namesakes.filter(|other| other.array_id() < waiter.array_id()).collect()
-            }
-        };
+        if condition.status == DependencyStatus::Failed || condition.due.is_some() {
+            return condition.due.filter(|_| condition.status != DependencyStatus::Failed);
+        }
+        let awaited = scheduler.awaited(waiter, condition);
         let time = |job: &Arc<Job>| {
             let booking = self.plan.bookings.get(&job.id);
             let start = job.started.or(job.ended).or(booking.map(|booking| booking.start));

@@ -3,6 +3,7 @@
 mod forecast;
 mod pass;
 mod plan;
+mod what_if;
 
 pub use forecast::Forecast;
 pub(crate) use plan::{Booking, Plan};

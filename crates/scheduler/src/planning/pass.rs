@@ -48,7 +48,11 @@ impl Scheduler {
                 }
             }
         }
-        news.replan || first_arrival.is_some()
+        let had_news = news.replan || first_arrival.is_some();
+        if had_news {
+            self.note_waits();
+        }
+        had_news
     }
 
     fn rejudge(&mut self) {

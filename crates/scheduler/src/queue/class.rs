@@ -108,4 +108,5 @@ pub(crate) struct Class {
     pub standing: Standing,
     /// As it is entered in `Queue::heads`.
     pub head: Option<Rank>,
+    pub clock: Arc<super::waits::WaitClock>,
 }

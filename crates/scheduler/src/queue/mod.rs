@@ -2,6 +2,7 @@
 
 mod class;
 mod rank;
+mod waits;
 
 use imbl::{OrdMap, OrdSet};
 use std::ops::Bound;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use crate::Scheduler;
 pub(crate) use class::{Class, ClassId, ClassKey, Spec};
 pub(crate) use rank::{Rank, Seat};
+pub(crate) use waits::{Stint, Waits};
 
 /// What has happened since the last scheduling pass.
 #[derive(Clone, Debug, Default)]
@@ -107,7 +109,8 @@ impl Scheduler {
     pub(crate) fn renew_classes(&mut self, renew: impl Fn(&Scheduler, &Class, &sluice_model::Job) -> Class) {
         for (rank, id) in self.queue.heads.clone() {
             let Some(job) = self.job(rank.job()) else { continue };
-            self.queue.classes[&id] = Class { head: Some(rank), ..renew(self, &self.queue.classes[&id], job) };
+            let class = &self.queue.classes[&id];
+            self.queue.classes[&id] = Class { head: Some(rank), clock: class.clock.clone(), ..renew(self, class, job) };
             self.find_head(id);
         }
         self.queue.disturb();

@@ -66,6 +66,16 @@ impl Rank {
         self.seat.job
     }
 
+    /// What puts it before `other` that no priority could make up for.
+    pub fn precedence_over(&self, other: &Rank) -> Option<&'static str> {
+        let grounds = [
+            (self.preempting_power < other.preempting_power, "its QOS may preempt others"),
+            (!self.unreserved && other.unreserved, "it has a reservation"),
+            (self.tier < other.tier, "its partition is in a higher tier"),
+        ];
+        grounds.into_iter().find_map(|(holds, why)| holds.then_some(why))
+    }
+
     pub fn priority(&self) -> u32 {
         self.priority.0
     }

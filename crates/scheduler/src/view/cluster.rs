@@ -54,7 +54,7 @@ impl Scheduler {
         LicenseView { name: name.clone(), total: *count, used: self.ledger.total(&meter), reserved: 0 }
     }
 
-    pub(super) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
+    pub(crate) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
         !self.is_administrator(caller) && (partition.hidden || !self.is_in_groups(caller, partition))
     }
 

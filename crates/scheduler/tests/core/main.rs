@@ -2,6 +2,7 @@
 
 mod blockers;
 mod dependencies;
+mod explanations;
 mod gpus;
 mod harness;
 mod invariants;

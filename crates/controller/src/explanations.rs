@@ -1,0 +1,120 @@
+//! `why` and `when`. They cost far more than other queries, so they take turns on a thread that gives way.
+
+use sluice_model::{Explanation, Habit, HistoryFilter, Identity, Job, JobId, JobRef, Refusal, RunId, Step, Uid};
+use sluice_scheduler::{Dialect, Explainer, Past, Scheduler};
+use sluice_store::Reader;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, Weak, mpsc};
+use tokio::sync::oneshot;
+
+use crate::queries::unreadable;
+use crate::{Shared, forecaster, now};
+
+/// Of an array's runs, only so many are read back from the history.
+const MOST_RUNS: usize = 10_000;
+
+type Work = Box<dyn FnOnce() + Send>;
+
+/// Each user has one place in the line, so one who asks in a loop holds up another by one answer.
+pub(crate) struct Desk {
+    shared: Arc<Shared>,
+    line: mpsc::Sender<Work>,
+    turns: Mutex<HashMap<Uid, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+struct History(Reader);
+
+impl Desk {
+    pub fn open(shared: Arc<Shared>) -> std::io::Result<Self> {
+        let (line, waiting) = mpsc::channel::<Work>();
+        std::thread::Builder::new().name("why".into()).spawn(move || {
+            forecaster::give_way();
+            waiting.into_iter().for_each(|work| work());
+        })?;
+        Ok(Desk { shared, line, turns: Mutex::default() })
+    }
+
+    /// `question` is put to the snapshot that is the latest when its turn comes.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        caller: Identity,
+        question: impl FnOnce(Explainer) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (turn, shared) = (self.turn_of(caller.uid).lock_owned().await, self.shared.clone());
+        let (reply, answer) = oneshot::channel();
+        let work = move || {
+            let _turn = turn;
+            if reply.is_closed() {
+                return;
+            }
+            let (scheduler, forecast) =
+                (Scheduler::clone(&shared.snapshot.load()).seen_at(now()), shared.forecast.load_full());
+            let answer = shared.readers.open().map_err(unreadable).and_then(|reader| {
+                let (scheduler, past, dialect) = (&scheduler, &History(reader), Dialect::Sluice);
+                question(Explainer {
+                    scheduler,
+                    caller: &caller,
+                    forecast: &forecast,
+                    past,
+                    dialect,
+                    with_remedies: true,
+                })
+            });
+            let _ = reply.send(answer);
+        };
+        let _ = self.line.send(Box::new(work));
+        answer.await.map_err(|error| sluice_model::RefusalCode::Unreadable.because(error))?
+    }
+
+    fn turn_of(&self, user: Uid) -> Arc<tokio::sync::Mutex<()>> {
+        let mut turns = self.turns.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let turn = turns.get(&user).and_then(Weak::upgrade).unwrap_or_default();
+        turns.insert(user, Arc::downgrade(&turn));
+        turn
+    }
+
+    /// Without a job, about all of the caller's.
+    pub async fn why(
+        &self,
+        caller: Identity,
+        job: Option<JobRef>,
+        with_remedies: bool,
+    ) -> Result<Vec<Explanation>, Refusal> {
+        self.ask(caller, move |explainer| {
+            let explainer = Explainer { with_remedies, ..explainer };
+            job.map_or_else(|| Ok(explainer.explain_jobs_of(explainer.caller.uid)), |job| explainer.explain(&job))
+        })
+        .await
+    }
+}
+
+/// An answer without the past is better than none.
+fn or_nothing<T: Default>(read: Result<T, sluice_store::Error>) -> T {
+    read.inspect_err(|error| log::error!("cannot read the history: {error}")).unwrap_or_default()
+}
+
+impl Past for History {
+    fn runs(&self, job: JobId) -> Vec<Job> {
+        let (filter, mut runs) =
+            (HistoryFilter { jobs: vec![job.into()], every_run: true, ..Default::default() }, Vec::new());
+        or_nothing(self.0.history(&filter, |run| {
+            runs.push(run);
+            if runs.len() < MOST_RUNS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        }));
+        runs
+    }
+
+    fn steps(&self, run: RunId) -> Vec<Step> {
+        or_nothing(self.0.steps(run))
+    }
+
+    fn habit(&self, _: &Job) -> Option<Habit> {
+        None
+    }
+
+    fn user_name(&self, user: Uid) -> Option<String> {
+        Some(sluice_rpc::identity_of(user).ok()??.user)
+    }
+}

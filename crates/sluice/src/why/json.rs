@@ -1,0 +1,64 @@
+//! An explanation for programs. Fields may be added, and never changed.
+
+use serde_json::{Value, json};
+use sluice_model::{Cause, Explanation, JobRef, Remedy, Start, Timestamp};
+
+/// An array's tasks may need several answers. The first is that for those which wait, and holds the `others`.
+pub fn of_one(answers: &[Explanation]) -> String {
+    let mut whole = answers.first().map(explanation).unwrap_or_default();
+    whole["others"] = answers.iter().skip(1).map(explanation).collect();
+    format!("{whole}\n")
+}
+
+pub fn of_many(answers: &[Explanation]) -> String {
+    format!("{}\n", answers.iter().map(explanation).collect::<Value>())
+}
+
+fn explanation(answer: &Explanation) -> Value {
+    let waited = answer.waited.iter().map(|wait| json!({"reason": wait.reason.to_string(), "seconds": wait.seconds.0}));
+    json!({
+        "job": answer.job.to_string(),
+        "name": answer.name,
+        "state": answer.state.to_string(),
+        "outlook": answer.outlook.to_string(),
+        "summary": answer.summary,
+        "start": {"expected": answer.expected.and_then(time), "planned": answer.planned.and_then(time)},
+        "causes": answer.causes.iter().map(cause).collect::<Value>(),
+        "remedies": answer.remedies.iter().map(remedy).collect::<Value>(),
+        "waited": waited.collect::<Value>(),
+        "notes": answer.notes,
+        "alike": ids(&answer.alike),
+    })
+}
+
+fn cause(cause: &Cause) -> Value {
+    json!({
+        "kind": cause.kind.to_string(),
+        "reason": cause.reason.to_string(),
+        "resource": cause.resource.as_ref().map(ToString::to_string),
+        "limit": cause.limit,
+        "used": cause.used,
+        "requested": cause.requested,
+        "jobs": ids(&cause.jobs),
+        "nodes": cause.nodes,
+        "text": format!("{}. {}", cause.title, cause.text.replace('\n', " ")),
+    })
+}
+
+fn remedy(remedy: &Remedy) -> Value {
+    let start = match remedy.start {
+        Start::Now => Some("now".into()),
+        Start::At(at) => time(at),
+        Start::Open => None,
+    };
+    let by = if remedy.by_administrator { "admin" } else { "user" };
+    json!({"command": remedy.command, "option": remedy.option, "by": by, "start": start, "text": remedy.text})
+}
+
+fn ids(jobs: &[JobRef]) -> Value {
+    jobs.iter().map(ToString::to_string).collect()
+}
+
+fn time(time: Timestamp) -> Option<String> {
+    Some(jiff::Timestamp::from_second(time.0).ok()?.to_string())
+}
