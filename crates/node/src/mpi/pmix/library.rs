@@ -5,11 +5,14 @@
 //! once, at its start, is never freed.
 #![allow(unsafe_code)]
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use bstr::{BString, ByteSlice};
 use itertools::Itertools;
+use libloading::os::unix::{Library as Loaded, RTLD_GLOBAL, RTLD_NOW};
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::path::Path;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
@@ -166,14 +169,29 @@ fn check(status: Status, task: &str) -> Result<()> {
     Ok(())
 }
 
+/// The loader read `LD_LIBRARY_PATH` when the daemon started, so what it misses in the step's `folders` is
+/// loaded first. Each is `tried` once, and nothing is ever unloaded.
+fn open(path: &Path, folders: &[&Path], tried: &mut BTreeSet<PathBuf>) -> Result<ManuallyDrop<Loaded>> {
+    loop {
+        // SAFETY: this process is the user's own, so a library may do what it likes. Plug-ins need global symbols.
+        let cause = match unsafe { Loaded::open(Some(path), RTLD_NOW | RTLD_GLOBAL) } {
+            Ok(loaded) => return Ok(ManuallyDrop::new(loaded)),
+            Err(error) => error.to_string(),
+        };
+        let missing = cause.split_once(": cannot open shared object file").map(|(name, _)| name);
+        match missing.and_then(|name| folders.iter().map(|folder| folder.join(name)).find(|path| path.exists())) {
+            Some(needed) if tried.insert(needed.clone()) => open(&needed, folders, tried)?,
+            _ => bail!(cause),
+        };
+    }
+}
+
 impl Library {
-    pub fn load(path: &Path, namespace: &str) -> Result<Library> {
-        use libloading::os::unix::{Library as Loaded, RTLD_GLOBAL, RTLD_NOW};
+    pub fn load(path: &Path, folders: &[&Path], namespace: &str) -> Result<Library> {
         ensure!(namespace.len() < NAMESPACE_BYTES, "the step's name is too long");
-        // SAFETY: this process is the user's own, so the library may do what it likes. It is never unloaded, and
-        // each symbol is given the type that the standard gives it. Its plug-ins need its symbols to be global.
+        let loaded = open(path, folders, &mut BTreeSet::new())?;
+        // SAFETY: the library stays loaded, and each symbol is given the type that the standard gives it.
         unsafe {
-            let loaded = std::mem::ManuallyDrop::new(Loaded::open(Some(path), RTLD_NOW | RTLD_GLOBAL)?);
             Ok(Library {
                 namespace: CString::new(namespace)?,
                 list_start: *loaded.get(b"PMIx_Info_list_start")?,

@@ -1,6 +1,7 @@
 //! PMIx, which Open MPI speaks. The site's `libpmix` talks to the tasks; we tell it where they are, and carry what
 //! has to pass between nodes.
 
+mod gate;
 mod library;
 
 use anyhow::{Context, Result, anyhow};
@@ -57,6 +58,7 @@ pub struct Server {
 
 impl Server {
     pub fn start(world: &World, folder: &Path, environment: &Environment, keeper: &UnixStream) -> Result<Server> {
+        gate::guard()?;
         let library = find_library(environment, format!("slurm.pmix.{}", world.name))?;
         let exchange = Exchange { keeper: keeper.try_clone()?, barriers: BTreeMap::new(), fetches: BTreeMap::new() };
         let exchange = Arc::new(Mutex::new(exchange));
@@ -102,21 +104,22 @@ impl Server {
     }
 }
 
+fn folders<'a>(environment: &'a Environment, variable: &str) -> Vec<&'a Path> {
+    let list = environment.get(variable.as_bytes()).into_iter().flat_map(|list| list.split_str(":"));
+    list.map(|folder| Path::new(os(folder))).filter(|folder| folder.is_absolute()).collect()
+}
+
 /// Where the tasks' loader would look; then beside the programs on their `PATH`, as in a conda environment.
 fn library_paths(environment: &Environment) -> Vec<PathBuf> {
-    let folders = |variable: &str| {
-        let list = environment.get(variable.as_bytes()).into_iter().flat_map(|list| list.split_str(":"));
-        list.map(|folder| Path::new(os(folder))).filter(|folder| folder.is_absolute()).collect_vec()
-    };
-    let named = folders("LD_LIBRARY_PATH").into_iter().map(|folder| folder.join(LIBRARY));
-    let beside = folders("PATH").into_iter().map(|folder| folder.with_file_name("lib").join(LIBRARY));
+    let named = folders(environment, "LD_LIBRARY_PATH").into_iter().map(|folder| folder.join(LIBRARY));
+    let beside = folders(environment, "PATH").into_iter().map(|folder| folder.with_file_name("lib").join(LIBRARY));
     named.chain([LIBRARY.into()]).chain(beside).collect()
 }
 
 fn find_library(environment: &Environment, namespace: String) -> Result<Library> {
     let mut causes = Vec::new();
     for path in library_paths(environment).iter().filter(|path| path.is_relative() || path.exists()) {
-        match Library::load(path, &namespace) {
+        match Library::load(path, &folders(environment, "LD_LIBRARY_PATH"), &namespace) {
             Ok(library) => return Ok(library),
             Err(cause) => causes.push(cause),
         }
@@ -124,7 +127,7 @@ fn find_library(environment: &Environment, namespace: String) -> Result<Library>
     Err(anyhow!(
         "--mpi=pmix needs {LIBRARY}, version 4.1 or later, on each node: install libpmix2 (Debian, Ubuntu) or pmix \
          (Fedora, RHEL), or name its folder in LD_LIBRARY_PATH ({})",
-        causes.iter().join("; ")
+        causes.iter().map(ToString::to_string).unique().join("; ")
     ))
 }
 
