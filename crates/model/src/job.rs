@@ -254,6 +254,8 @@ pub struct Job {
     pub configuring: bool,
     /// How many numbered steps it has had.
     pub steps: u32,
+    /// Its steps go round its nodes. This is the place among them where the next begins to look.
+    pub next_step_node: u32,
     /// The worst end among its steps.
     pub derived_exit: Option<Exit>,
     /// Some of its array's tasks were cancelled before they had records, so the array cannot succeed.

@@ -103,6 +103,7 @@ pub struct ResourceRequest {
     pub excluded_nodes: Vec<String>,
     pub sharing: Sharing,
     pub distribution: Option<Distribution>,
+    pub socket_distribution: Option<crate::SocketDistribution>,
     pub contiguous: bool,
     pub overcommit: bool,
     pub spread: bool,

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 use crate::{
-    Distribution, Exit, JobId, JobState, NodeShare, ResourceRequest, RunId, ScriptEnd, SubmitKey, TimeLimit, Timestamp,
-    Tres, Uid,
+    Distribution, Exit, JobId, JobState, NodeShare, ResourceRequest, RunId, ScriptEnd, SocketDistribution, SubmitKey,
+    TimeLimit, Timestamp, Tres, Uid,
 };
 
 /// The most tasks that one step may have on one node.
@@ -88,6 +88,7 @@ pub struct Step {
     pub tres: Tres,
     pub cpus_per_task: u32,
     pub distribution: Option<Distribution>,
+    pub socket_distribution: SocketDistribution,
     pub overlap: bool,
     pub time_limit: Option<TimeLimit>,
     pub submit_host: String,

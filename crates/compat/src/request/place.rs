@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use sluice_model::text::hostlist;
-use sluice_model::{Distribution, NodeRange, RefusalCode, ResourceRequest, Sharing};
+use sluice_model::{Distribution, NodeRange, RefusalCode, ResourceRequest, Sharing, SocketDistribution};
 
 use super::draft::Draft;
 use super::table::{Key, Place};
@@ -50,6 +50,7 @@ fn sharing(given: &Given<Key>) -> Result<Sharing, Failure> {
 #[derive(Clone)]
 pub struct Dealing {
     over_nodes: Option<Distribution>,
+    over_sockets: Option<SocketDistribution>,
     /// One task for each mention of a node in the node list.
     arbitrary: bool,
     /// In full, for the job's steps.
@@ -82,10 +83,15 @@ impl Dealing {
             ["cyclic", ..] => Some(Distribution::Cyclic),
             _ => return Err(invalid()),
         };
+        let over_sockets = levels.get(1).map(|level| match *level {
+            "block" => SocketDistribution::Block,
+            "fcyclic" => SocketDistribution::FullCyclic,
+            _ => SocketDistribution::Cyclic,
+        });
         let methods = levels.join(":");
         let text =
             [methods.as_str()].into_iter().chain(packing.last().copied()).filter(|part| !part.is_empty()).join(",");
-        Ok(Dealing { over_nodes, arbitrary: methods == "arbitrary", text })
+        Ok(Dealing { over_nodes, over_sockets, arbitrary: methods == "arbitrary", text })
     }
 }
 
@@ -96,9 +102,11 @@ pub fn settle(draft: &mut Draft) -> Result<(), Failure> {
         && let Ok(path) = std::env::var("SLURM_HOSTFILE")
     {
         request.required_nodes = required(&hosts::file(&path)?)?;
-        draft.dealing = Some(Dealing { over_nodes: None, arbitrary: true, text: "arbitrary".into() });
+        draft.dealing =
+            Some(Dealing { over_nodes: None, over_sockets: None, arbitrary: true, text: "arbitrary".into() });
     }
     request.distribution = draft.dealing.as_ref().and_then(|dealing| dealing.over_nodes);
+    request.socket_distribution = draft.dealing.as_ref().and_then(|dealing| dealing.over_sockets);
     if draft.dealing.as_ref().is_some_and(|dealing| dealing.arbitrary) {
         if request.required_nodes.is_empty() {
             return Err(Failure::error(
@@ -110,11 +118,11 @@ pub fn settle(draft: &mut Draft) -> Result<(), Failure> {
     }
     request.required_nodes.sort_by(|left, right| hostlist::compare(left, right));
     request.required_nodes.dedup();
-    check_planes(request)
+    Ok(())
 }
 
-/// Every node has to get some of the tasks.
-fn check_planes(request: &ResourceRequest) -> Result<(), Failure> {
+/// Every node has to get some of the tasks. `srun` does not ask this, and gives each node one first.
+pub fn check_planes(request: &ResourceRequest) -> Result<(), Failure> {
     match (request.distribution, request.tasks, request.nodes) {
         (Some(Distribution::Plane(size)), Some(tasks), Some(NodeRange { min, .. })) if tasks.div_ceil(size) < min => {
             Err(Failure::error("Too few processes for the requested {plane,node} distribution"))

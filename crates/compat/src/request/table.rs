@@ -373,6 +373,9 @@ const REFUSED: &[Row] = &[
     Opt::refused("--resv-ports[=N]", "ports cannot be reserved"),
 ];
 
+/// What no other command takes over from `sbatch`.
+const ONLY_FOR_BATCH: &str = "--array --batch --ignore-pbs --no-requeue --requeue --parsable --wait --wrap --uid --gid";
+
 /// How another command takes over rows of `sbatch`.
 pub struct Adoption {
     pub without: &'static [&'static str],
@@ -385,7 +388,8 @@ impl Adoption {
     pub fn sections(&self, own: &[(&'static str, &'static [Row])]) -> &'static [(&'static str, &'static [Row])] {
         let adopt = |&(heading, rows): &(&'static str, &[Row])| {
             let variables = |row: &Row| self.variables.iter().find(|(name, _)| *name == row.name());
-            let kept = rows.iter().filter(|row| !self.without.contains(&row.name()));
+            let dropped = || ONLY_FOR_BATCH.split(' ').chain(self.without.iter().copied());
+            let kept = rows.iter().filter(|row| dropped().all(|name| name != row.name()));
             (heading, &*Vec::from_iter(kept.map(|row| row.env(variables(row).map_or(&[], |(_, names)| names)))).leak())
         };
         let (job, rest) = SECTIONS.split_at(JOB_SECTIONS);

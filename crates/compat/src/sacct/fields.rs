@@ -55,7 +55,7 @@ pub static FIELDS: &[Field] = &[
     field("CPUTime", 10, |row| row.cpu_time().into()),
     field("CPUTimeRAW", 10, |row| row.cpu_time().0.into()),
     field("DBIndex", -21, |row| row.index().into()),
-    field("DerivedExitCode", 15, |row| row.of_job(|job| run::write_exit(run::derived_exit(job)))),
+    field("DerivedExitCode", 15, |row| row.of_job(run::derived_exit)),
     field("Elapsed", 10, |row| row.elapsed().into()),
     field("ElapsedRaw", 10, |row| row.elapsed().0.into()),
     field("Eligible", 19, |row| row.before_start(row.job.eligible)),

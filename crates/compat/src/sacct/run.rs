@@ -189,10 +189,12 @@ pub fn exit(job: &Job) -> Exit {
 }
 
 /// The worst end among the steps that `srun` started.
-pub fn derived_exit(job: &Job) -> Exit {
+pub fn derived_exit(job: &Job) -> String {
     match job.derived_exit {
-        Some(_) if job.state == JobState::OutOfMemory && job.request.kind != JobKind::Batch => OUT_OF_MEMORY,
-        exit => exit.unwrap_or(Exit::Code(0)),
+        Some(_) if job.state == JobState::OutOfMemory && job.request.kind != JobKind::Batch => {
+            write_exit(OUT_OF_MEMORY)
+        }
+        _ => crate::wording::job::derived_exit(job),
     }
 }
 

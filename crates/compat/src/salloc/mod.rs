@@ -72,6 +72,7 @@ fn hold(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result<u
 
 fn prepare(choices: &Choices, operands: &[BString], console: &mut Console) -> Result<Draft, Failure> {
     let mut draft = Draft::new(choices, console)?;
+    request::place::check_planes(&draft.resources)?;
     if choices.has(Own::Verbose) {
         verbose::list(&draft, choices, console);
     }

@@ -21,19 +21,7 @@ const OWN: &[Row] = &[
 ];
 
 const ADOPTION: Adoption = Adoption {
-    without: &[
-        "--array",
-        "--batch",
-        "--ignore-pbs",
-        "--no-requeue",
-        "--requeue",
-        "--parsable",
-        "--test-only",
-        "--wait",
-        "--wrap",
-        "--uid",
-        "--gid",
-    ],
+    without: &["--test-only"],
     variables: &[
         ("--account", &["SALLOC_ACCOUNT"]),
         ("--acctg-freq", &["SALLOC_ACCTG_FREQ"]),

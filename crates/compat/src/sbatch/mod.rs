@@ -107,6 +107,7 @@ fn gather(script: &Script, outside: &Choices, console: &mut Console) -> Result<C
 
 fn prepare(script: Script, choices: &Choices, console: &mut Console) -> Result<Draft, Failure> {
     let mut draft = Draft::new(choices, console)?;
+    request::place::check_planes(&draft.resources)?;
     let mut variables = environment::of_options(&draft, choices)?;
     environment::add_submitter(&mut variables, &draft)?;
     environment::add_manner(&mut variables, choices);

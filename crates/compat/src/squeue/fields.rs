@@ -2,7 +2,7 @@
 
 use sluice_model::text::pattern::Stream;
 use sluice_model::text::{hostlist, tres};
-use sluice_model::{JobView, Seconds};
+use sluice_model::{JobKind, JobView, Seconds};
 
 use super::Queue;
 use super::row::{self, Context, JobRow, limit};
@@ -60,7 +60,7 @@ const FIELDS: &[F] = &[
     F::new(View, "ArrayJobId", "ARRAY_JOB_ID", |row| row.array_id().0.into()).letter('F'),
     F::new(View, "ArrayTaskId", "ARRAY_TASK_ID", |row| row.tasks()).letter('K'),
     F::new(View, "AssocId", "ASSOC_ID", |_| 0.into()),
-    F::new(View, "BatchFlag", "BATCH_FLAG", |_| true.into()),
+    F::new(Record, "BatchFlag", "BATCH_FLAG", |row| (row.record().request.kind == JobKind::Batch).into()),
     F::new(Record, "BatchHost", "EXEC_HOST", |row| Value::or(row.batch_host(), "n/a"))
         .letter('B').sorted_by(|row| Value::or_null(row.batch_host())),
     F::new(View, "BoardsPerNode", "BOARDS_PER_NODE", |_| 0.into()),
@@ -81,7 +81,7 @@ const FIELDS: &[F] = &[
     F::new(Record, "Deadline", "DEADLINE", |row| Value::or_absent(row.record().request.deadline)),
     F::new(View, "DelayBoot", "DELAY_BOOT", |_| Seconds(0).into()),
     F::new(Record, "Dependency", "DEPENDENCY", dependency).letter('E'),
-    F::new(View, "DerivedEC", "DERIVED_EC", |_| "0:0".into()),
+    F::new(Record, "DerivedEC", "DERIVED_EC", |row| wording::derived_exit(row.record()).into()),
     F::new(Record, "EligibleTime", "ELIGIBLE_TIME", |row| Value::or_absent(row.record().eligible)),
     F::new(View, "EndTime", "END_TIME", |row| Value::or_absent(row.job.end))
         .letter('e').sorted_by(|row| Value::or_null(row.job.end)),

@@ -4,9 +4,7 @@ use bstr::{BString, ByteSlice};
 use sluice_model::config::StepPolicy;
 use sluice_model::{Change, JobId, StepId, TaskLaunch, TaskProgram};
 use sluice_rpc::Client;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::console::Console;
 use crate::failure::{Failure, Message};
@@ -28,8 +26,7 @@ impl Broadcast {
         if choices.has(Step::MultiProg) {
             return Err(Failure::error("--bcast is not supported together with --multi-prog"));
         }
-        let name = &launch.command[0];
-        let program = locate(name).ok_or_else(|| Failure::fatal(format_args!("Can not execute {name}")))?;
+        let program = super::executable::find(&launch.command[0], b"")?;
         // As in Slurm, a relative name counts as none.
         let folder = policy.bcast_folder.as_ref().map_or(launch.work_dir.as_slice(), |folder| folder.as_bytes());
         let destination = match given.bytes() {
@@ -89,12 +86,4 @@ impl Broadcast {
         launch.command[0] = first;
         Ok(())
     }
-}
-
-fn locate(name: &[u8]) -> Option<PathBuf> {
-    let (program, path) = (Path::new(OsStr::from_bytes(name)), std::env::var_os("PATH").unwrap_or_default());
-    let searched = std::env::split_paths(&path).filter(|_| !name.contains(&b'/')).map(|folder| folder.join(program));
-    let is_program =
-        |path: &PathBuf| path.is_file() && nix::unistd::access(path, nix::unistd::AccessFlags::X_OK).is_ok();
-    searched.chain([program.into()]).find(is_program)
 }

@@ -2,7 +2,7 @@
 
 use crate::console::Console;
 use crate::request::choices::{Choices, is_variable};
-use crate::request::table::{GresKey, Key, Label, Place, Shape, Step};
+use crate::request::table::{GresKey, Key, Place, Shape, Step};
 
 pub fn sift(choices: &mut Choices, console: &mut Console) {
     note_larger_tasks(choices, console);
@@ -13,12 +13,13 @@ pub fn sift(choices: &mut Choices, console: &mut Console) {
     let counts_by_node = asks(Shape::Nodes.into()) && choices.has(Shape::TasksPerNode);
     let rivals_tasks_per_gpu = asks(Shape::TasksPerNode.into()) || asks(GresKey::GpusPerTask.into()) || no_gres;
     let (tasks_per_gpu, interactive) = (asks(Shape::TasksPerGpu.into()), choices.has(Step::Interactive));
+    let packs = choices.word(Place::Distribution).is_some_and(|how| packs(&how));
     choices.retain(|given| match given.key {
         Key::Shape(Shape::Nodes | Shape::Tasks) | Key::Place(_) if interactive => false,
         Key::Shape(Shape::Nodes | Shape::Tasks) if sees_all => true,
         Key::Shape(_) | Key::Gres(_) if sees_all => false,
         _ if !is_variable(given) => true,
-        Key::Label(Label::Name) => false,
+        Key::Shape(Shape::Nodes) => !packs,
         Key::Shape(Shape::Tasks) => !counts_by_node,
         Key::Shape(Shape::TasksPerNode) => !tasks_per_gpu,
         Key::Shape(Shape::TasksPerGpu) => !rivals_tasks_per_gpu,
@@ -31,6 +32,10 @@ pub fn sift(choices: &mut Choices, console: &mut Console) {
         Key::Place(Place::Distribution) => given.word() != "arbitrary" || std::env::var_os("SLURM_HOSTFILE").is_some(),
         _ => true,
     });
+}
+
+pub fn packs(distribution: &str) -> bool {
+    distribution.rsplit(',').next().is_some_and(|last| last.eq_ignore_ascii_case("pack"))
 }
 
 fn note_larger_tasks(choices: &Choices, console: &mut Console) {

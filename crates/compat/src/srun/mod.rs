@@ -1,6 +1,7 @@
 //! `srun`: gets a step, and first a job if it is not inside one, and runs tasks in it.
 
 mod bcast;
+mod executable;
 mod hooks;
 mod inherit;
 mod mpi;
@@ -76,6 +77,19 @@ impl<'a> Srun<'a> {
         draft.resources.tasks = programs.as_ref().map(|programs| programs.tasks).or(draft.resources.tasks);
         console.set_quiet(choices.has(Command::Quiet));
         let policy = StepPolicy::from_settings(&client.settings().map_err(|error| NOT_ALLOCATED.failed(error))?.0);
+        if draft.resources.cpus_per_task.is_some() && choices.has(Step::Whole) {
+            choices.retain(|given| given.key != Step::Whole.into());
+            if !choices.has(Command::Quiet) {
+                console.info("Ignoring --whole since -c/--cpus-per-task used");
+            }
+        }
+        if policy.test_exec || std::env::var_os("SLURM_TEST_EXEC").is_some() {
+            let folder = &draft.submission.request.launch.work_dir;
+            match &programs {
+                Some(programs) => programs.check(program, |name| executable::find(name, folder).is_ok())?,
+                None => drop(executable::find(program, folder)?),
+            }
+        }
         let mut tasks = Tasks::new(command, &draft, &choices, &policy)?;
         tasks.launch.mpi = mpi.map_or_else(|| mpi::choose(console, policy.mpi.as_deref().unwrap_or("none")), Ok)?;
         Ok(Srun { client, job, choices, draft, policy, programs, tasks })
@@ -103,7 +117,11 @@ impl<'a> Srun<'a> {
 
     fn run_step(self, job: &Job, console: &mut Console) -> Result<Ending, Failure> {
         let owns_job = self.job.is_none();
-        let request = step::request(job, owns_job, &self.draft, &self.choices, self.policy.pack_nodes)?;
+        let mut request = step::request(job, owns_job, &self.draft, &self.choices, self.policy.pack_nodes)?;
+        // `SLURM_JOB_NAME` names only a job.
+        if !self.choices.has_option(Label::Name) {
+            request.name = program_name(&self.tasks.launch.command);
+        }
         let broadcast = bcast::Broadcast::new(&self.choices, &self.tasks.launch, &self.policy)?;
         let step = step::create(self.client, request, &self.choices, console)?.step;
         let Tasks { mut launch, mut variables, streams, kill_on_bad_exit, wait, interrupts } = self.tasks;
@@ -135,24 +153,36 @@ fn draft(choices: &Choices, command: &[BString], console: &mut Console) -> Resul
     if let Some(refusal) = draft.refusal.clone().filter(|_| choices.has(Step::JobId)) {
         return Err(NOT_ALLOCATED.failed(refusal));
     }
-    let wants = &mut draft.resources;
-    if let (Some(tasks), Some(each), Some(nodes)) = (wants.tasks, wants.tasks_per_node, wants.nodes)
-        && tasks.div_ceil(each) > nodes.max
-    {
-        console.warning(format_args!(
-            "can't honor --ntasks-per-node set to {each} which doesn't match the requested tasks {tasks} with the \
-             maximum number of requested nodes {}. Ignoring --ntasks-per-node.",
-            nodes.max
-        ));
-        wants.tasks_per_node = None;
-    }
+    settle_tasks_per_node(&mut draft, choices, console);
     if choices.has(Command::Verbose) {
         verbose::list(&draft, choices, console);
     }
     let request = &mut draft.submission.request;
     (request.kind, request.launch.command) = (JobKind::Attended, command.first().cloned());
     if !choices.has(Label::Name) {
-        request.name = command[0].rsplit_str("/").next().unwrap_or_default().to_str_lossy().into_owned();
+        request.name = program_name(command);
     }
     Ok(draft)
+}
+
+fn program_name(command: &[BString]) -> String {
+    command[0].rsplit_str("/").next().unwrap_or_default().to_str_lossy().into_owned()
+}
+
+/// The number of tasks in all wins over the number on each node.
+fn settle_tasks_per_node(draft: &mut Draft, choices: &Choices, console: &mut Console) {
+    let wants = &mut draft.resources;
+    let (Some(tasks), Some(each)) = (wants.tasks, wants.tasks_per_node) else { return };
+    let packs = choices.has(Step::JobId) && draft.dealing.as_ref().is_some_and(|how| inherit::packs(&how.text));
+    let clash = match wants.nodes {
+        Some(nodes) if tasks.div_ceil(each) > nodes.max => {
+            format!("with the maximum number of requested nodes {}. Ignoring --ntasks-per-node.", nodes.max)
+        }
+        None if packs && tasks > each => "and -mpack, which forces min number of nodes to 1".into(),
+        _ => return,
+    };
+    console.warning(format_args!(
+        "can't honor --ntasks-per-node set to {each} which doesn't match the requested tasks {tasks} {clash}"
+    ));
+    wants.tasks_per_node = None;
 }

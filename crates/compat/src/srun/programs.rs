@@ -1,6 +1,7 @@
 //! The file of `--multi-prog`: lines of `RANKS PROGRAM [ARGUMENT...]`.
 
 use bstr::{BString, ByteSlice};
+use itertools::Itertools;
 use sluice_model::{TaskProgram, TaskSet};
 use std::{ffi::OsStr, fs::File, os::unix::ffi::OsStrExt};
 
@@ -17,6 +18,7 @@ struct Line {
     /// Absent for `*`: every rank that has no other line.
     ranks: Option<TaskSet>,
     command: BString,
+    number: usize,
 }
 
 impl Programs {
@@ -29,11 +31,12 @@ impl Programs {
 
     fn parse(text: &[u8], name: &str, tasks: Option<u32>) -> Result<Self, Failure> {
         let (mut lines, mut taken) = (Vec::<Line>::new(), Vec::new());
-        for (line, number) in text.replace("\\\n", "").lines().map(<[u8]>::trim_ascii).zip(1..) {
+        for (line, number) in joined_lines(text) {
+            let line = line.trim_ascii();
             if !line.is_empty() && !line.starts_with(b"#") {
                 let invalid =
                     |cause: Failure| cause.then_error(format!("Line {number} of configuration file {name} invalid"));
-                lines.push(Line::parse(line, tasks, &mut taken).map_err(invalid)?);
+                lines.push(Line::parse(line, number, tasks, &mut taken).map_err(invalid)?);
             }
         }
         let tasks = tasks.unwrap_or(taken.len().try_into().unwrap_or(u32::MAX)).max(1);
@@ -44,6 +47,18 @@ impl Programs {
             }
             None => Ok(Programs { lines, tasks }),
         }
+    }
+
+    /// Refuses the first line whose program cannot be run.
+    pub fn check(&self, file: &BString, can_run: impl Fn(&[u8]) -> bool) -> Result<(), Failure> {
+        for Line { command, number, .. } in &self.lines {
+            let program = words(command, 0, 0).into_iter().next().unwrap_or_default();
+            if !can_run(&program) {
+                let line = format!("Line {number} of configuration file {file}, program {program} not executable");
+                return Err(Failure::error(line));
+            }
+        }
+        Ok(())
     }
 
     /// One for each rank. `arguments` follow those in the file.
@@ -67,7 +82,7 @@ impl Programs {
 
 impl Line {
     /// `taken` says for each rank whether an earlier line has it.
-    fn parse(line: &[u8], tasks: Option<u32>, taken: &mut Vec<bool>) -> Result<Self, Failure> {
+    fn parse(line: &[u8], number: usize, tasks: Option<u32>, taken: &mut Vec<bool>) -> Result<Self, Failure> {
         let (list, command) = line.split_at(line.find_byteset(b" \t").ok_or(Failure::silent(1))?);
         let invalid = |_| Failure::error(format_args!("Invalid task range specification ({})", list.as_bstr()));
         let ranks = (list != b"*").then(|| list.to_str_lossy().parse::<TaskSet>()).transpose().map_err(invalid)?;
@@ -80,8 +95,17 @@ impl Line {
                 return Err(Failure::error(format_args!("Duplicate record for task {rank}")));
             }
         }
-        Ok(Line { ranks, command: command.into() })
+        Ok(Line { ranks, command: command.into(), number })
     }
+}
+
+/// A backslash at its end joins a line to the next. Each comes with the number of its first.
+fn joined_lines(text: &[u8]) -> impl Iterator<Item = (Vec<u8>, usize)> {
+    let lines = text.lines().map(<[u8]>::to_vec).zip(1..);
+    lines.coalesce(|(line, number), next| match line.strip_suffix(b"\\") {
+        Some(start) => Ok(([start, &next.0].concat(), number)),
+        None => Err(((line, number), next)),
+    })
 }
 
 /// Only single quotes and backslashes keep spaces, `%t` and `%o` as they are.
@@ -109,7 +133,6 @@ fn words(command: &[u8], rank: u32, offset: u32) -> Vec<BString> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use itertools::Itertools;
     use proptest::prelude::*;
 
     fn commands(text: &str, tasks: Option<u32>) -> Result<Vec<String>, Failure> {

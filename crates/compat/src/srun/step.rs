@@ -47,6 +47,7 @@ pub fn request(
         let nodes = count(shares.len());
         resources.nodes = Some(NodeRange { min: nodes, max: nodes });
         (resources.required_nodes, resources.excluded_nodes) = (Vec::new(), Vec::new());
+        resources.constraint = None;
     } else {
         check_nodes(shares, &resources, first_node, choices)?;
     }
@@ -54,7 +55,9 @@ pub fn request(
     resources.tasks = resources.tasks.or_else(|| implied_tasks(shares, &resources));
     resources.overcommit |= sees_all;
     let names_cpus = resources.cpus_per_task.or(resources.cpus_per_gpu).is_some() || choices.has(Shape::Threads);
-    let is_exact = choices.has(Step::Exact) || names_cpus || (choices.has(Place::Exclusive) && !owns_job);
+    let is_exact = choices.has(Step::Exact)
+        || (names_cpus && !resources.overcommit)
+        || (choices.has(Place::Exclusive) && !owns_job);
     let dealing = draft.dealing.as_ref().map_or("", |dealing| &dealing.text);
     let (job_request, launch) = (&draft.submission.request, &draft.submission.request.launch);
     Ok(StepRequest {
@@ -88,7 +91,7 @@ fn check_nodes(shares: &[NodeShare], wants: &ResourceRequest, first: u32, choice
         return Err(if left < all { failure.then_error("Are required nodes explicitly excluded?") } else { failure });
     }
     if first.saturating_add(asked) > all {
-        let option = if choices.has_option(Shape::Nodes) { "-N/--nodes" } else { "SLURM_JOB_NUM_NODES" };
+        let option = if choices.has_option(Shape::Nodes) { "--nodes" } else { "SLURM_JOB_NUM_NODES" };
         return Err(Failure::error(format_args!(
             "--relative and {option} option incompatible with count of allocated nodes ({first}+{asked}>{all})"
         )));

@@ -69,18 +69,7 @@ const PLUMBING: &[Row] = &[
 ];
 
 const ADOPTION: Adoption = Adoption {
-    without: &[
-        "--array",
-        "--batch",
-        "--ignore-pbs",
-        "--no-requeue",
-        "--requeue",
-        "--parsable",
-        "--wait",
-        "--wrap",
-        "--uid",
-        "--gid",
-    ],
+    without: &[],
     variables: &[
         ("--account", &["SLURM_ACCOUNT"]),
         ("--acctg-freq", &["SLURM_ACCTG_FREQ"]),

@@ -2,8 +2,8 @@
 
 use bstr::BString;
 use sluice_model::config::StepPolicy;
-use sluice_model::text::binding::{CpuBinding, gres_bindings};
-use sluice_model::{Seconds, TaskLaunch};
+use sluice_model::text::binding::{CpuBinding, CpuTarget, gres_bindings};
+use sluice_model::{ResourceRequest, Seconds, TaskLaunch};
 
 use super::run::{Interrupts, StreamOptions};
 use crate::failure::{Failure, Message};
@@ -32,7 +32,7 @@ impl Tasks {
             umask: asked.umask,
             limits: asked.limits,
             propagate: asked.propagate,
-            cpu_bind: cpu_binding(choices, policy)?,
+            cpu_bind: cpu_binding(&draft.resources, choices, policy)?,
             tres_bind: gres_binding(draft, choices)?,
             launch_address: asked.submit_host,
             preserve_size: choices.has(Step::PreserveEnv),
@@ -80,15 +80,25 @@ fn check_rivals(choices: &Choices) -> Result<(), Failure> {
     clash.map_or(Ok(()), |(.., line)| Err(Failure::error(line)))
 }
 
-fn cpu_binding(choices: &Choices, policy: &StepPolicy) -> Result<Option<String>, Failure> {
-    let Some(how) = choices.word(Step::CpuBind) else {
-        let default = policy.verbose_binding.then_some("verbose").into_iter().chain(policy.cpu_bind.as_deref());
-        return Ok(Some(itertools::join(default, ",")).filter(|how| !how.is_empty()));
+fn cpu_binding(wants: &ResourceRequest, choices: &Choices, policy: &StepPolicy) -> Result<Option<String>, Failure> {
+    let of_site = policy.verbose_binding.then_some("verbose").into_iter().chain(policy.cpu_bind.as_deref());
+    let Some(how) = choices.word(Step::CpuBind).or(Some(itertools::join(of_site, ",")).filter(|how| !how.is_empty()))
+    else {
+        return Ok(implied_binding(wants).map(Into::into));
     };
-    match how.parse::<CpuBinding>() {
-        Ok(_) => Ok(Some(how)),
-        Err(error) => Err(Failure::error(format_args!("unrecognized --cpu-bind argument \"{}\"", error.0))
+    match (how.parse::<CpuBinding>().map(|binding| binding.target), implied_binding(wants)) {
+        (Ok(CpuTarget::Automatic), Some(level)) => Ok(Some(format!("{how},{level}"))),
+        (Ok(_), _) => Ok(Some(how)),
+        (Err(error), _) => Err(Failure::error(format_args!("unrecognized --cpu-bind argument \"{}\"", error.0))
             .then(Message::Fatal("Failed to parse --cpu-bind= values.".into()))),
+    }
+}
+
+fn implied_binding(wants: &ResourceRequest) -> Option<&'static str> {
+    match (wants.threads_per_core, wants.tasks_per_core) {
+        (Some(_), _) | (_, Some(2..)) => Some("threads"),
+        (_, Some(_)) => Some("cores"),
+        _ => wants.tasks_per_socket.map(|_| "sockets"),
     }
 }
 

@@ -73,6 +73,14 @@ pub fn exit_code(job: &Job) -> (u32, i32) {
 }
 
 /// `cpu=2,gres/gpu:a100=1`
+/// The worst end among the steps that `srun` started: `7:0` or `0:15`.
+pub fn derived_exit(job: &Job) -> String {
+    match job.derived_exit.unwrap_or(Exit::Code(0)) {
+        Exit::Code(code) => format!("{code}:0"),
+        Exit::Signal(signal) => format!("0:{signal}"),
+    }
+}
+
 pub fn tres_per_task(resources: &ResourceRequest) -> Option<String> {
     let cpus = resources.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
     let gres = resources.gres_per_task.iter().map(|gres| format!("gres/{}={}", gres.label(), gres.count));

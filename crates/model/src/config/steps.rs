@@ -11,6 +11,8 @@ pub struct StepPolicy {
     /// `LaunchParameters=use_interactive_step`: `salloc` opens its shell on a node.
     pub interactive_step: bool,
     pub interactive_options: String,
+    /// `LaunchParameters=test_exec`: `srun` looks for the program before it asks for anything.
+    pub test_exec: bool,
     pub kill_on_bad_exit: bool,
     /// `WaitTime`: how long the other tasks get after the first has ended. Zero is for ever.
     pub wait_time: Seconds,
@@ -33,6 +35,7 @@ impl Default for StepPolicy {
             mpi: None,
             interactive_step: false,
             interactive_options: "--interactive --preserve-env --pty $SHELL".into(),
+            test_exec: false,
             kill_on_bad_exit: false,
             wait_time: Seconds(0),
             max_tasks_per_node: 512,

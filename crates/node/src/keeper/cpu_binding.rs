@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::host::Place;
+use sluice_model::SocketDistribution;
 use sluice_model::text::binding::{CpuBinding, CpuTarget};
 use sluice_model::variables::Variable;
 
@@ -30,9 +31,17 @@ impl TaskBinding {
     }
 }
 
-pub fn bind(asked: &CpuBinding, places: &[Place], tasks: usize, cpus_per_task: usize) -> Result<Vec<TaskBinding>> {
+/// A step's tasks on this node.
+#[derive(Clone, Copy)]
+pub struct Crew {
+    pub tasks: usize,
+    pub cpus_per_task: usize,
+    pub sockets: SocketDistribution,
+}
+
+pub fn bind(asked: &CpuBinding, places: &[Place], crew: Crew) -> Result<Vec<TaskBinding>> {
     let all: Cpus = places.iter().map(|place| place.cpu).collect();
-    let chosen = (0..tasks).map(|task| cpus_of(&asked.target, places, task, tasks, cpus_per_task)).collect_vec();
+    let chosen = (0..crew.tasks).map(|task| cpus_of(&asked.target, places, task, crew)).collect_vec();
     ensure!(
         chosen.iter().all(|cpus| !cpus.is_empty() && cpus.is_subset(&all)),
         "CPU binding outside of job step allocation, allocated CPUs are: {}.",
@@ -62,16 +71,18 @@ pub fn bind(asked: &CpuBinding, places: &[Place], tasks: usize, cpus_per_task: u
     Ok(chosen.into_iter().map(binding).collect())
 }
 
-fn cpus_of(target: &CpuTarget, places: &[Place], task: usize, tasks: usize, width: usize) -> Cpus {
-    let groups = |key: Level| places.iter().map(key).unique().collect_vec();
+fn cpus_of(target: &CpuTarget, places: &[Place], task: usize, crew: Crew) -> Cpus {
+    let Crew { tasks, cpus_per_task: width, sockets } = crew;
+    let groups = |key: Level| places.iter().unique_by(|place| key(place)).collect_vec();
     let those =
         |wanted: &dyn Fn(&Place) -> bool| places.iter().filter(|place| wanted(place)).map(|place| place.cpu).collect();
     // The task's turn among equal groups: enough of them for its CPUs, or one for each CPU.
     let turn = |key: Level, one_each: bool| {
         let groups = groups(key);
         let count = if one_each { width } else { width.div_ceil(places.len() / groups.len()) };
+        let groups = sockets.order(&groups, count, |place| place.socket);
         let own: Cpus =
-            (0..count.min(groups.len())).map(|index| groups[(task * count + index) % groups.len()]).collect();
+            (0..count.min(groups.len())).map(|index| key(groups[(task * count + index) % groups.len()])).collect();
         those(&|place| own.contains(&key(place)))
     };
     let fills = |key| groups(key).len() == tasks * width;
@@ -80,7 +91,11 @@ fn cpus_of(target: &CpuTarget, places: &[Place], task: usize, tasks: usize, widt
     match target {
         CpuTarget::Threads => turn(thread, true),
         CpuTarget::Cores => turn(core, groups(core).len() >= tasks * width),
-        CpuTarget::Sockets => turn(socket, false),
+        CpuTarget::Sockets => {
+            let threads: Cpus = turn(thread, true);
+            let own: Cpus = places.iter().filter(|place| threads.contains(&place.cpu)).map(socket).collect();
+            those(&|place| own.contains(&place.socket))
+        }
         CpuTarget::Domains | CpuTarget::DomainByRank => turn(domain, false),
         CpuTarget::CpuMap(list) | CpuTarget::CpuMasks(list) => list.of_task(task).clone(),
         CpuTarget::DomainMap(list) | CpuTarget::DomainMasks(list) => {
@@ -106,28 +121,40 @@ mod tests {
     use super::*;
 
     /// On two sockets of two cores of two threads, numbered in that order.
-    fn masks(asked: &str, tasks: usize, width: usize) -> Result<String> {
+    fn masks(asked: &str, tasks: usize, cpus_per_task: usize) -> Result<String> {
+        masks_of(asked, Crew { tasks, cpus_per_task, sockets: SocketDistribution::Cyclic })
+    }
+
+    fn masks_of(asked: &str, crew: Crew) -> Result<String> {
         let places = (0..8).map(|cpu| Place { cpu, core: cpu / 2, socket: cpu / 4, domain: cpu / 4 }).collect_vec();
-        let bound = bind(&format!("verbose,{asked}").parse()?, &places, tasks, width)?;
+        let bound = bind(&format!("verbose,{asked}").parse()?, &places, crew)?;
         Ok(bound.into_iter().map(|task| task.verbose.unwrap().1).join(" "))
     }
 
     #[test]
     fn tasks_that_fill_the_step_are_bound_unasked() {
         assert_eq!(masks("v", 2, 4).unwrap(), "0xF 0xF0");
-        assert_eq!(masks("v", 4, 1).unwrap(), "0x3 0xC 0x30 0xC0");
+        assert_eq!(masks("v", 4, 1).unwrap(), "0x3 0x30 0xC 0xC0");
         assert_eq!(masks("v", 2, 1).unwrap(), "0xF 0xF0");
         assert_eq!(masks("v", 3, 1).unwrap(), "0xFF 0xFF 0xFF");
     }
 
     #[test]
     fn each_form_picks_its_cpus() {
-        assert_eq!(masks("threads", 2, 3).unwrap(), "0x7 0x38");
-        assert_eq!(masks("cores", 2, 1).unwrap(), "0x3 0xC");
+        assert_eq!(masks("threads", 2, 3).unwrap(), "0x7 0x70");
+        assert_eq!(masks("cores", 2, 1).unwrap(), "0x3 0x30");
         assert_eq!(masks("cores", 2, 4).unwrap(), "0xF 0xF0");
         assert_eq!(masks("sockets", 3, 1).unwrap(), "0xF 0xF0 0xF");
         assert_eq!(masks("map_cpu:7,0", 3, 1).unwrap(), "0x80 0x1 0x80");
         assert_eq!(masks("map_ldom:1", 1, 1).unwrap(), "0xF0");
+    }
+
+    #[test]
+    fn the_distribution_says_how_sockets_take_turns() {
+        let masks = |asked, sockets| masks_of(asked, Crew { tasks: 4, cpus_per_task: 2, sockets }).unwrap();
+        assert_eq!(masks("threads", SocketDistribution::Block), "0x3 0xC 0x30 0xC0");
+        assert_eq!(masks("threads", SocketDistribution::FullCyclic), "0x11 0x22 0x44 0x88");
+        assert_eq!(masks("sockets", SocketDistribution::Block), "0xF 0xF 0xF0 0xF0");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::BString;
 use itertools::Itertools;
 
-use super::cpu_binding::{self, TaskBinding};
+use super::cpu_binding::{self, Crew, TaskBinding};
 use super::gres_binding;
 use crate::cgroup::Device;
 use crate::plan::environment::{self, set};
@@ -33,7 +33,9 @@ pub fn for_each_task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Result
     ensure!(!plan.here().ranks.is_empty(), "the step has no task on {}", job.node);
     let shared = shared_variables(job, plan, launch);
     let bindings = cpu_bindings(plan, launch)?;
-    let gres_bindings = launch.tres_bind.as_deref().map(gres_bindings).transpose()?.unwrap_or_default();
+    // As in Slurm, a task that is alone on its node has all of the step's devices.
+    let tres_bind = launch.tres_bind.as_deref().filter(|_| plan.here().ranks.len() > 1);
+    let gres_bindings = tres_bind.map(gres_bindings).transpose()?.unwrap_or_default();
     let recipe = |(local, &rank): (usize, &u32)| {
         let mut environment = shared.clone();
         set(&mut environment, "SLURM_PROCID", rank);
@@ -75,12 +77,17 @@ fn cpu_bindings(plan: &StepPlan, launch: &TaskLaunch) -> Result<Vec<TaskBinding>
     let share = &plan.here().share;
     let one_thread_a_core = (share.cpus as usize) < share.cpu_ids.len();
     let places = places.iter().copied().dedup_by(|a, b| one_thread_a_core && a.core == b.core).collect_vec();
-    cpu_binding::bind(&asked, &places, plan.here().ranks.len(), plan.step.cpus_per_task.max(1) as usize)
+    let (tasks, cpus_per_task) = (plan.here().ranks.len(), plan.step.cpus_per_task.max(1) as usize);
+    cpu_binding::bind(&asked, &places, Crew { tasks, cpus_per_task, sockets: plan.step.socket_distribution })
 }
 
 fn shared_variables(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Environment {
     let (step, here) = (&plan.step, plan.here());
-    let mut environment = environment::combine(environment::parse(&launch.environment), &job.variables);
+    let given = environment::parse(&launch.environment);
+    // `srun -J` names the step, and its tasks see that name.
+    let name = given.get_key_value(b"SLURM_JOB_NAME".as_slice()).map(|(key, name)| (key.clone(), name.clone()));
+    let mut environment = environment::combine(given, &job.variables);
+    environment.extend(name);
     let mut set_all = |names: &[&str], value: &dyn std::fmt::Display| {
         names.iter().for_each(|name| set(&mut environment, name, value))
     };

@@ -274,10 +274,10 @@ impl<'a> Tasks<'a> {
     }
 }
 
-/// Among the tasks of one node, unlike among nodes, Slurm ranks a signal above any status.
-fn worse(one: Exit, other: Exit) -> Exit {
-    match (one, other) {
-        (signal @ Exit::Signal(_), Exit::Code(_)) | (Exit::Code(_), signal @ Exit::Signal(_)) => signal,
-        _ => one.worse(other),
+/// Among the tasks of one node, unlike among nodes, Slurm ranks the first signal above all else.
+fn worse(earlier: Exit, later: Exit) -> Exit {
+    match (earlier, later) {
+        (signal @ Exit::Signal(_), _) | (_, signal @ Exit::Signal(_)) => signal,
+        _ => earlier.worse(later),
     }
 }

@@ -2,7 +2,10 @@
 
 use fixedbitset::FixedBitSet;
 use sluice_model::config::{Config, Granule, resource_weights};
-use sluice_model::{GPU, Gres, Mib, NodeConfig, NodeShare, PartitionConfig, SHARD, Tres};
+use sluice_model::{
+    Distribution, GPU, Gres, Mib, NodeConfig, NodeShare, PartitionConfig, ResourceRequest, SHARD, SocketDistribution,
+    Tres,
+};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -100,6 +103,11 @@ impl Layout {
 
     pub fn partition_id(&self, name: &str) -> Option<PartitionId> {
         self.config.partitions.iter().position(|partition| partition.name == name)
+    }
+
+    pub fn socket_distribution(&self, wants: &ResourceRequest) -> SocketDistribution {
+        let in_blocks = self.config.selection.block_cores || matches!(wants.distribution, Some(Distribution::Plane(_)));
+        wants.socket_distribution.or(in_blocks.then_some(SocketDistribution::Block)).unwrap_or_default()
     }
 
     pub fn nodes_with(&self, feature: &str) -> Option<&NodeSet> {

@@ -1,7 +1,8 @@
 //! From amounts to the very CPUs and devices that a job gets, and back.
 
 use itertools::Itertools;
-use sluice_model::{Allocation, Distribution, GPU, GresGrant, Job, JobState, NodeShare, SHARD};
+use sluice_model::config::Granule;
+use sluice_model::{Allocation, GPU, GresGrant, Job, JobState, NodeShare, SHARD, SocketDistribution};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -64,13 +65,13 @@ pub(crate) fn level(mut total: u32, limits: &[u32]) -> Vec<u32> {
 }
 
 impl Site<'_> {
-    /// Tasks of one CPU go round the sockets, and larger ones fill them in turn.
+    /// Where cores are scheduled, tasks of one CPU go round the sockets. Others fill them in turn.
     pub(super) fn goes_round_sockets(&self) -> bool {
         let request = &self.demand.request;
-        let in_blocks = self.layout.config.selection.block_cores
+        let in_blocks = self.layout.socket_distribution(request) == SocketDistribution::Block
+            || self.layout.config.selection.granule == Granule::Cpu
             || self.demand.cpus_per_task > 1
-            || request.tasks_per_node.is_some()
-            || matches!(request.distribution, Some(Distribution::Plane(_)));
+            || request.tasks_per_node.is_some();
         !in_blocks && self.shape().granule == self.shape().threads
     }
 }
@@ -92,13 +93,17 @@ fn pick_cpus(site: Site, claim: &Claim, load: &Load, node: &Node) -> Vec<u32> {
         let weight = if tenant.job.state == JobState::Suspended { weight.min(1 << 16) } else { weight };
         note(tenant.share().map_or(&[], |share| &share.cpu_ids), weight);
     }
-    let round_robin = site.goes_round_sockets();
+    // How many CPUs a socket gives at its turn.
+    let turn = match site.demand.request.tasks_per_socket {
+        Some(tasks) => tasks.saturating_mul(site.demand.cpus_per_task).checked_next_multiple_of(shape.threads),
+        None => site.goes_round_sockets().then_some(shape.threads),
+    };
     let mut dealt = shape.pools.sockets_of(site.demand.oversubscribe.is_some()).map(|pool| load.pool(pool) as usize);
     let sockets = (0..config.cpus).chunk_by(|cpu| cpu / shape.cpus_per_socket);
     let ranked = sockets.into_iter().flat_map(|(_, cpus)| {
         let cpus =
             cpus.map(|cpu| (sharers[cpu as usize], cpu)).sorted().take(dealt.next().unwrap_or(usize::MAX)).zip(0..);
-        cpus.map(|((sharers, cpu), place)| (sharers, if round_robin { place / shape.threads } else { 0 }, cpu))
+        cpus.map(|((sharers, cpu), place)| (sharers, turn.map_or(0, |turn| place / turn.max(1)), cpu))
     });
     ranked.sorted().take(claim.held_cpus as usize).map(|(.., cpu)| cpu).sorted().collect()
 }

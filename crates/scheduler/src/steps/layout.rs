@@ -1,22 +1,23 @@
-//! Which part of its job a step gets, and where its tasks go.
+//! Which of its job's nodes a step gets, and where its tasks go.
 
 use itertools::Itertools;
 use sluice_model::{
-    Distribution, GPU, Gres, GresGrant, Job, MAX_TASKS_PER_NODE, Memory, Mib, NodeShare, Refusal, RefusalCode, Step,
-    StepRequest, StepShare,
+    Distribution, Job, MAX_TASKS_PER_NODE, NodeShare, Refusal, RefusalCode, Step, StepId, StepRequest, StepShare,
 };
+use std::collections::BTreeSet;
 
+use super::room::Room;
 use crate::hardware::Layout;
-use crate::placement::{largest, level};
+use crate::placement::level;
 
-/// `others` are the job's steps that hold what they have. While they are in the way, the refusal is `NodesBusy`.
+/// `others` are the job's running steps. While they are in the way, the refusal is `NodesBusy`.
 pub(super) fn lay_out(
     job: &Job,
     request: &StepRequest,
     others: &[&Step],
     layout: &Layout,
 ) -> Result<Vec<StepShare>, Refusal> {
-    let shares = job.allocation.as_ref().map_or(&[][..], |allocation| &allocation.nodes);
+    let shares = shares_of(job);
     if request.interactive {
         let whole = |share: &NodeShare| NodeShare { tasks: 1, ..share.clone() };
         return Ok(Vec::from_iter(shares.first().map(|share| StepShare {
@@ -25,157 +26,92 @@ pub(super) fn lay_out(
             ..Default::default()
         })));
     }
-    let wants = &request.resources;
-    if let Some(outside) = wants
-        .required_nodes
-        .iter()
-        .chain(&request.task_nodes)
-        .find(|name| shares.iter().all(|share| share.node != **name))
-    {
-        return Err(RefusalCode::NodeConfigUnavailable.because(format!("{outside} is not one of the job's nodes")));
-    }
-    let usable =
-        shares.iter().skip(request.first_node as usize).filter(|share| !wants.excluded_nodes.contains(&share.node));
-    let rooms =
-        |others: &[&Step]| usable.clone().map(|share| Room::new(job, request, share, others, layout)).collect_vec();
-    let when_idle = Deal { request, rooms: rooms(&[]) }.shares()?;
-    if others.is_empty() || request.overlap {
+    let usable = usable_nodes(shares, request, layout)?;
+    let numbered = others.iter().filter(|step| step.id.step != StepId::Interactive).flat_map(|step| &step.nodes);
+    let busy: BTreeSet<_> = numbered.filter(|node| node.end.is_none()).map(|node| &node.share.node).collect();
+    let deal = |holders: &[&Step]| {
+        let stops = usable.iter().map(|&(place, share)| Stop {
+            room: Room::new(job, request, share, holders, layout),
+            is_required: request.resources.required_nodes.contains(&share.node),
+            turn: (busy.contains(&share.node), place < job.next_step_node as usize),
+            place,
+        });
+        Deal { request, stops: stops.collect() }.shares()
+    };
+    let when_idle = deal(&[])?;
+    let holders = others.iter().copied().filter(|step| !step.overlap).collect_vec();
+    if holders.is_empty() || request.overlap {
         return Ok(when_idle);
     }
-    let holders = || format!("steps {} hold what it needs", others.iter().map(|step| step.id).format(", "));
-    Deal { request, rooms: rooms(others) }.shares().map_err(|_| RefusalCode::NodesBusy.because(holders()))
+    let held = || format!("steps {} hold what it needs", holders.iter().map(|step| step.id).format(", "));
+    deal(&holders).map_err(|_| RefusalCode::NodesBusy.because(held()))
 }
 
-/// What is left for a step on one of its job's nodes.
-struct Room<'a> {
-    request: &'a StepRequest,
-    job: &'a NodeShare,
-    free: NodeShare,
-    /// The step's own, or else the job's if that is for each CPU or GPU.
-    memory: Option<Memory>,
-    /// CPUs are taken in multiples of this.
-    granule: u32,
+/// Where the step after this one begins to look.
+pub(super) fn next_node(job: &Job, step: &Step) -> u32 {
+    let last = shares_of(job).iter().position(|share| Some(share.node.as_str()) == step.node_names().last());
+    last.map_or(0, |place| place as u32 + 1)
 }
 
-impl<'a> Room<'a> {
-    fn new(job: &Job, request: &'a StepRequest, share: &'a NodeShare, others: &[&Step], layout: &Layout) -> Self {
-        let mut free = share.clone();
-        let here = others.iter().flat_map(|step| &step.nodes).filter(|n| n.share.node == share.node && n.end.is_none());
-        for other in here {
-            free.cpu_ids.retain(|cpu| !other.share.cpu_ids.contains(cpu));
-            free.memory -= if other.holds_memory { other.share.memory } else { Mib(0) };
-            for (left, taken) in free.gres.iter_mut().flat_map(|left| {
-                let taken =
-                    other.share.gres.iter().find(|taken| (&taken.name, &taken.kind) == (&left.name, &left.kind));
-                taken.map(|taken| (left, taken))
-            }) {
-                left.count = left.count.saturating_sub(taken.count);
-                left.indices.retain(|index| !taken.indices.contains(index));
-            }
-        }
-        let inherited = job.needs.memory.filter(|memory| !matches!(memory, Memory::PerNode(_)));
-        let shape = layout.node_id(&share.node).map(|node| &layout.shapes[node]);
-        let granule = shape.map_or(1, |shape| shape.granule.min(shape.threads));
-        Room { request, job: share, free, memory: request.resources.memory.or(inherited), granule }
-    }
+fn shares_of(job: &Job) -> &[NodeShare] {
+    job.allocation.as_ref().map_or(&[], |allocation| &allocation.nodes)
+}
 
-    /// What `tasks` would take here, with `portion` of each total such as `--gpus`.
-    fn take(&self, tasks: u32, portions: &[u64]) -> Result<StepShare, RefusalCode> {
-        let gres = self.take_gres(tasks, portions)?;
-        let gpus: u64 = gres.iter().filter(|grant| grant.name == GPU).map(|grant| grant.count).sum();
-        let (cpus, cpu_ids) = self.take_cpus(tasks, gpus)?;
-        let asked = match self.memory {
-            Some(Memory::PerNode(each)) => each,
-            Some(Memory::PerCpu(each)) => each.times(cpus),
-            Some(Memory::PerGpu(each)) => each.times(gpus),
-            None => Mib(0),
-        };
-        // A job without a memory limit has none to divide.
-        let holds_memory = asked > Mib(0) && self.job.memory > Mib(0);
-        let inherited = self.request.resources.memory.is_none();
-        let asked = if inherited { asked.min(self.job.memory) } else { asked };
-        if holds_memory && asked > self.free.memory {
-            return Err(RefusalCode::InvalidMemory);
-        }
-        let memory = if holds_memory { asked } else { self.job.memory };
-        let share = NodeShare { node: self.job.node.clone(), cpus, cpu_ids, memory, tasks, gres };
-        Ok(StepShare { share, holds_memory, ..Default::default() })
+/// Each with its place among the job's.
+fn usable_nodes<'a>(
+    shares: &'a [NodeShare],
+    request: &StepRequest,
+    layout: &Layout,
+) -> Result<Vec<(usize, &'a NodeShare)>, Refusal> {
+    let wants = &request.resources;
+    let mut named = wants.required_nodes.iter().chain(&request.task_nodes);
+    if let Some(outside) = named.find(|name| shares.iter().all(|share| share.node != **name)) {
+        return Err(RefusalCode::NodeConfigUnavailable.because(format!("{outside} is not one of the job's nodes")));
     }
+    let with_feature = |feature: &String| {
+        let unknown = || format!("a step's constraint is one feature, and no node has \"{feature}\"");
+        layout.nodes_with(feature).ok_or_else(|| RefusalCode::InvalidFeature.because(unknown()))
+    };
+    let featured = wants.constraint.as_ref().map(with_feature).transpose()?;
+    let is_usable = |share: &NodeShare| {
+        !wants.excluded_nodes.contains(&share.node)
+            && featured.is_none_or(|nodes| layout.node_id(&share.node).is_some_and(|node| nodes.contains(node)))
+    };
+    Ok(shares.iter().enumerate().skip(request.first_node as usize).filter(|(_, share)| is_usable(share)).collect())
+}
 
-    fn take_cpus(&self, tasks: u32, gpus: u64) -> Result<(u32, Vec<u32>), RefusalCode> {
-        let wants = &self.request.resources;
-        let for_gpus = u32::try_from(gpus).unwrap_or(u32::MAX).saturating_mul(wants.cpus_per_gpu.unwrap_or(0));
-        let needed = tasks.saturating_mul(wants.cpus_per_task.unwrap_or(1)).max(for_gpus);
-        // Where the job or the step leaves threads idle, each CPU that it uses holds several.
-        let job_spread = (self.job.cpu_ids.len() as u32 / self.job.cpus.max(1)).max(1);
-        let spread = wants.threads_per_core.map_or(job_spread, |used| (self.granule / used.max(1)).max(job_spread));
-        let all = self.job.cpu_ids.len() as u32 / spread;
-        if needed > all && !wants.overcommit {
-            return Err(RefusalCode::TooManyCpus);
-        }
-        let cpus = if self.request.exact { needed.min(all) } else { all };
-        let held = (cpus * spread).next_multiple_of(self.granule).min(self.job.cpu_ids.len() as u32);
-        Ok((held / spread, self.free.cpu_ids.get(..held as usize).ok_or(RefusalCode::TooManyCpus)?.to_vec()))
-    }
+/// A node that the step may use.
+struct Stop<'a> {
+    room: Room<'a>,
+    is_required: bool,
+    /// Nodes without a step come first, and then those after the last step's.
+    turn: (bool, bool),
+    place: usize,
+}
 
-    fn take_gres(&self, tasks: u32, portions: &[u64]) -> Result<Vec<GresGrant>, RefusalCode> {
-        let wants = &self.request.resources;
-        let per_task = wants.gres_per_task.iter().map(|gres| (gres, gres.count.saturating_mul(tasks.into())));
-        let per_node = wants.gres_per_node.iter().chain(&wants.gres_per_socket).map(|gres| (gres, gres.count));
-        let asked =
-            per_task.chain(per_node).chain(wants.gres_per_job.iter().zip(portions.iter().copied())).collect_vec();
-        if self.request.no_gres {
-            return Ok(Vec::new());
-        } else if asked.is_empty() {
-            return if self.free.gres == self.job.gres {
-                Ok(self.job.gres.clone())
-            } else {
-                Err(RefusalCode::InvalidGres)
-            };
-        }
-        let mut grants =
-            self.free.gres.iter().map(|free| GresGrant { count: 0, indices: Vec::new(), ..free.clone() }).collect_vec();
-        // One resource may be asked for in several ways, and the largest counts.
-        for (gres, count) in asked {
-            let pools = grants.iter_mut().zip(&self.free.gres).filter(|(_, free)| accepts(gres, free)).collect_vec();
-            let mut missing = count.saturating_sub(pools.iter().map(|(grant, _)| grant.count).sum());
-            for (grant, free) in pools {
-                let more = missing.min(free.count - grant.count);
-                (grant.count, missing) = (grant.count + more, missing - more);
-                grant.indices = free.indices.iter().copied().take(grant.count as usize).collect();
-            }
-            if missing > 0 {
-                return Err(RefusalCode::InvalidGres);
-            }
-        }
-        grants.retain(|grant| grant.count > 0);
-        Ok(grants)
-    }
-
-    fn free_gres(&self, gres: &Gres) -> u32 {
-        let count: u64 = self.free.gres.iter().filter(|free| accepts(gres, free)).map(|free| free.count).sum();
-        count.try_into().unwrap_or(u32::MAX)
-    }
-
-    /// The most tasks that fit, or why not even one does.
-    fn capacity(&self) -> Result<u32, RefusalCode> {
-        let wants = &self.request.resources;
-        let least = wants.gres_per_job.iter().map(|gres| gres.count.min(1)).collect_vec();
-        self.take(1, &least)?;
-        let most = wants.tasks_per_node.unwrap_or(u32::MAX).clamp(1, MAX_TASKS_PER_NODE);
-        Ok(largest(1, most.into(), |tasks| self.take(tasks as u32, &least).is_ok()) as u32)
+impl Stop<'_> {
+    fn offer(&self) -> Result<Offer<'_>, (&Self, RefusalCode)> {
+        let most = self.room.capacity().map_err(|why| (self, why))?;
+        Ok(Offer { stop: self, seats: self.room.seats().clamp(1, most), most })
     }
 }
 
-fn accepts(gres: &Gres, grant: &GresGrant) -> bool {
-    // Shards that `slurm.conf` gives no type were chosen by that of their GPU.
-    let untyped_shards = grant.name == sluice_model::SHARD && grant.kind.is_none();
-    gres.name == grant.name && (gres.kind.is_none() || gres.kind == grant.kind || untyped_shards)
+/// How many tasks a node has room for.
+#[derive(Clone, Copy)]
+struct Offer<'a> {
+    stop: &'a Stop<'a>,
+    /// With CPUs of their own.
+    seats: u32,
+    most: u32,
+}
+
+fn total(offers: &[Offer], count: impl Fn(&Offer) -> u32) -> u64 {
+    offers.iter().map(|offer| u64::from(count(offer))).sum()
 }
 
 struct Deal<'a> {
     request: &'a StepRequest,
-    rooms: Vec<Room<'a>>,
+    stops: Vec<Stop<'a>>,
 }
 
 impl Deal<'_> {
@@ -203,49 +139,81 @@ impl Deal<'_> {
     fn as_listed(&self) -> Result<(Vec<&Room<'_>>, Vec<u32>), Refusal> {
         let count = |room: &Room| self.request.task_nodes.iter().filter(|name| **name == room.job.node).count() as u32;
         let (rooms, counts): (Vec<_>, Vec<_>) =
-            self.rooms.iter().map(|room| (room, count(room))).filter(|&(_, tasks)| tasks > 0).unzip();
+            self.stops.iter().map(|stop| (&stop.room, count(&stop.room))).filter(|&(_, tasks)| tasks > 0).unzip();
         let complete = counts.iter().sum::<u32>() as usize == self.request.task_nodes.len();
         if !complete || counts.iter().any(|&tasks| tasks > MAX_TASKS_PER_NODE) {
             return Err(RefusalCode::NodeConfigUnavailable.into());
         }
+        self.check_cpus(rooms.iter().copied(), counts.iter().sum())?;
         Ok((rooms, counts))
+    }
+
+    /// As in Slurm, tasks may share the CPUs of one node so long as all the nodes together have enough.
+    fn check_cpus<'a>(&self, rooms: impl Iterator<Item = &'a Room<'a>>, tasks: u32) -> Result<(), RefusalCode> {
+        let wants = &self.request.resources;
+        let needed = u64::from(tasks) * u64::from(wants.cpus_per_task.unwrap_or(1));
+        let enough = wants.overcommit || rooms.map(|room| u64::from(room.free_cpus())).sum::<u64>() >= needed;
+        enough.then_some(()).ok_or(RefusalCode::TooManyCpus)
     }
 
     /// The nodes, and how many tasks each gets.
     fn choose(&self) -> Result<(Vec<&Room<'_>>, Vec<u32>), Refusal> {
         let wants = &self.request.resources;
-        let is_required = |room: &Room| wants.required_nodes.contains(&room.job.node);
-        let required = self.rooms.iter().filter(|room| is_required(room)).count() as u32;
+        let (mut offers, nodes) = self.offers()?;
+        let tasks = wants.tasks.unwrap_or((nodes as u32).saturating_mul(wants.tasks_per_node.unwrap_or(1))).max(1);
+        offers.sort_by_key(|offer| (!offer.stop.is_required, offer.stop.turn));
+        let spares = offers.split_off(nodes);
+        let size = |offer: &Offer| if wants.overcommit { offer.most } else { offer.seats };
+        for spare in spares {
+            if total(&offers, size) >= tasks.into() {
+                break;
+            }
+            let optional = offers.iter_mut().rev().filter(|offer| !offer.stop.is_required);
+            if let Some(least) = optional.min_by_key(|offer| size(offer)).filter(|least| size(least) < size(&spare)) {
+                *least = spare;
+            }
+        }
+        offers.sort_by_key(|offer| offer.stop.place);
+        let rooms = offers.iter().map(|offer| &offer.stop.room).collect_vec();
+        self.check_cpus(rooms.iter().copied(), tasks)?;
+        if total(&offers, |offer| offer.most) < tasks.into() {
+            let fullest = offers.iter().find_map(|offer| offer.stop.room.take(offer.most + 1, &[]).err());
+            return Err(match fullest {
+                Some(RefusalCode::InvalidMemory) => {
+                    RefusalCode::TooManyCpus.because("the job has too little memory for them")
+                }
+                why => why.unwrap_or(RefusalCode::TooManyCpus).into(),
+            });
+        }
+        let seated = total(&offers, |offer| offer.seats).min(tasks.into()) as u32;
+        let counts = self.count_tasks(seated, &offers.iter().map(|offer| offer.seats).collect_vec());
+        let standing_room = offers.iter().zip(&counts).map(|(offer, count)| offer.most - count).collect_vec();
+        Ok((rooms, counts.iter().zip(level(tasks - seated, &standing_room)).map(|(some, more)| some + more).collect()))
+    }
+
+    /// The nodes that could take a task, and how many of them the step uses.
+    fn offers(&self) -> Result<(Vec<Offer<'_>>, usize), Refusal> {
+        let wants = &self.request.resources;
         let (min, max) = wants.nodes.map_or((1, u32::MAX), |nodes| (nodes.min.max(1), nodes.max.max(nodes.min).max(1)));
-        let max = max.min(wants.tasks.unwrap_or(u32::MAX).max(1));
-        // A list of as many nodes as the step may have, or more, is all that it chooses from.
-        let confined = required >= max || (required > 0 && wants.nodes.is_none());
-        let rooms = self.rooms.iter().enumerate().filter(|(_, room)| !confined || is_required(room));
-        let (mut open, closed): (Vec<_>, Vec<_>) = rooms
-            .map(|(place, room)| room.capacity().map(|tasks| (place, room, tasks)).map_err(|why| (room, why)))
-            .partition_result();
-        let missed = closed.iter().find(|(room, _)| is_required(room) && required <= max);
+        let max = max.min(wants.tasks.unwrap_or(u32::MAX).max(1)) as usize;
+        let required = wants.required_nodes.iter().unique().count();
+        if required > max {
+            let excess = format!("{required} nodes are named, and the step can use {max}");
+            return Err(RefusalCode::NodeConfigUnavailable.because(excess));
+        }
+        let confined = required == max || (required > 0 && wants.nodes.is_none());
+        let stops = self.stops.iter().filter(|stop| !confined || stop.is_required);
+        let (open, closed): (Vec<Offer>, Vec<(&Stop, _)>) = stops.map(Stop::offer).partition_result();
+        let missed = closed.iter().find(|(stop, _)| stop.is_required);
         if let Some((_, why)) = missed.or(closed.first().filter(|_| open.len() < min as usize)) {
             return Err((*why).into());
-        } else if open.len() < min.min(max) as usize || wants.required_nodes.iter().unique().count() > required as usize
-        {
-            return Err(RefusalCode::NodeConfigUnavailable.into());
         }
-        let nodes = open.len().min(max as usize);
-        let tasks = wants.tasks.unwrap_or((nodes as u32).saturating_mul(wants.tasks_per_node.unwrap_or(1))).max(1);
-        let room_in = |open: &[(usize, &Room, u32)]| open.iter().map(|&(.., tasks)| u64::from(tasks)).sum::<u64>();
-        open.sort_by_key(|(_, room, _)| !is_required(room));
-        if room_in(&open[..nodes]) < tasks.into() {
-            open.sort_by_key(|&(_, room, tasks)| (!is_required(room), !tasks));
+        if open.len() < max.min(min as usize) || open.iter().filter(|offer| offer.stop.is_required).count() < required {
+            let few = format!("only {} of the job's nodes meet the step's options", open.len());
+            return Err(RefusalCode::NodeConfigUnavailable.because(few));
         }
-        open.truncate(nodes);
-        open.sort_by_key(|&(place, ..)| place);
-        if room_in(&open) < tasks.into() {
-            let fullest = open.iter().find_map(|&(_, room, tasks)| room.take(tasks + 1, &[]).err());
-            return Err(fullest.unwrap_or(RefusalCode::TooManyCpus).into());
-        }
-        let limits = open.iter().map(|&(.., tasks)| tasks).collect_vec();
-        Ok((open.into_iter().map(|(_, room, _)| room).collect(), self.count_tasks(tasks, &limits)))
+        let nodes = open.len().min(max);
+        Ok((open, nodes))
     }
 
     fn count_tasks(&self, tasks: u32, limits: &[u32]) -> Vec<u32> {

@@ -23,7 +23,7 @@ impl Scheduler {
             return Ok(earlier.id);
         }
         self.check_step(&job, &request)?;
-        let others = self.steps_of(job.run()).filter(|step| !step.overlap).map(|step| &**step).collect_vec();
+        let others = self.steps_of(job.run()).map(|step| &**step).collect_vec();
         let nodes = layout::lay_out(&job, &request, &others, &self.layout)?;
         let tres = Tres { billing: 0, ..self.layout.tres_of(nodes.iter().map(|node| &node.share)) };
         let number = if request.interactive { StepId::Interactive } else { StepId::Numbered(job.steps) };
@@ -39,6 +39,7 @@ impl Scheduler {
             tres,
             cpus_per_task: request.resources.cpus_per_task.unwrap_or(1),
             distribution: request.resources.distribution,
+            socket_distribution: self.layout.socket_distribution(&request.resources),
             overlap: request.overlap || request.interactive,
             time_limit: request.time_limit,
             submit_host: request.submit_host,
@@ -48,7 +49,11 @@ impl Scheduler {
             started: self.now,
             ..Step::default()
         });
-        self.edit(&job, |job| job.steps += u32::from(!request.interactive));
+        self.edit(&job, |job| {
+            if !request.interactive {
+                (job.steps, job.next_step_node) = (job.steps + 1, layout::next_node(job, &step));
+            }
+        });
         self.grant_lease(Lease { job: job.id, step: Some(number) }, LEASE);
         self.order_step_nodes(&step, NodeTask::OpenStep(step.clone()));
         Ok(step.id)

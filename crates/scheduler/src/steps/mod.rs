@@ -3,6 +3,7 @@
 mod layout;
 mod lease;
 mod life;
+mod room;
 
 use sluice_model::{JobFilter, JobId, RunId, Step, StepId, StepRef};
 use std::sync::Arc;

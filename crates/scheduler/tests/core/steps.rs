@@ -109,3 +109,20 @@ fn a_node_that_is_done_is_free_while_another_is_still_silent() {
     cluster.finish(wide, 0);
     assert_eq!((cluster.view(wide).state, cluster.place(next)), (JobState::Completing, "n1".into()));
 }
+
+#[test]
+fn a_step_takes_its_cpus_from_the_sockets_as_its_distribution_says() {
+    let cases = [
+        (None, "-n 2 -c 2", [0, 1, 4, 5]),
+        (None, "-n 1 -c 4", [0, 1, 2, 3]),
+        (Some(SocketDistribution::Block), "-n 2 -c 2", [0, 1, 2, 3]),
+        (Some(SocketDistribution::FullCyclic), "-n 1 -c 4", [0, 1, 4, 5]),
+    ];
+    for (sockets, options, cpus) in cases {
+        let mut cluster = Cluster::new(&TWO.replace("CPUs=8", "Sockets=2 CoresPerSocket=4"));
+        let mut wanted = request(cluster.submit("--exclusive"), options);
+        wanted.resources.socket_distribution = sockets;
+        let step = create(&mut cluster, wanted).unwrap();
+        assert_eq!(cluster.steps[&step].nodes[0].share.cpu_ids, cpus, "{sockets:?} {options}");
+    }
+}

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sluice_model::text::pattern::{self, Expansion, Stream};
 use sluice_model::text::{duration, hostlist, memory, tres};
 use sluice_model::{
-    Allocation, ArrayTasks, Exit, Hold, Job, JobFilter, JobId, JobKind, JobRef, JobState, JobView, Memory, NodeConfig,
+    Allocation, ArrayTasks, Hold, Job, JobFilter, JobId, JobKind, JobRef, JobState, JobView, Memory, NodeConfig,
     RefusalCode, TaskSet,
 };
 use std::cmp::Reverse;
@@ -124,10 +124,7 @@ impl Shown<'_> {
         let batch = u8::from(self.has_script());
         add!(record, "Requeue={requeue} Restarts={restarts} BatchFlag={batch} Reboot=0 ExitCode={code}:{signal}");
         if details {
-            match job.derived_exit.unwrap_or(Exit::Code(0)) {
-                Exit::Code(code) => add!(record, "DerivedExitCode={code}:0"),
-                Exit::Signal(signal) => add!(record, "DerivedExitCode=0:{signal}"),
-            }
+            add!(record, "DerivedExitCode={}", wording::derived_exit(job));
         }
     }
 

@@ -127,7 +127,7 @@ pub static LAUNCH: Table = &[
     not_needed("slurmstepd_memlock slurmstepd_memlock_all disable_send_gids send_gids", PLUMBING),
     not_needed("lustre_no_flush", "sluice flushes no caches"),
     honoured!("use_interactive_step", |d, _| d.config.steps.interactive_step = true),
-    warned("test_exec", "a missing program is noticed on the node, not before"),
+    honoured!("test_exec", |d, _| d.config.steps.test_exec = true),
     warned("mpir_use_nodeaddr", "debuggers cannot attach through srun"),
     warned("ulimit_pam_adopt", "an ssh login keeps the limits that PAM gives it"),
     warned("batch_step_set_cpu_freq", "clock rates are left as they are"),
