@@ -8,7 +8,10 @@ use sluice_model::{GPU, GresFlag, NodeConfig, NodeGres, SHARD};
 
 /// `detecting` has the node's lines of `gres.conf`, if that turns `AutoDetect` on.
 pub fn complete(node: &mut NodeConfig, gpus: &[Gpu], detecting: Option<&[NodeGres]>) {
-    find_files(node, gpus);
+    // Without `AutoDetect` or a driver, GPUs that have no files are merely counted.
+    if detecting.is_some() || !gpus.is_empty() {
+        find_files(node, gpus);
+    }
     let Some(lines) = detecting else { return };
     let mut found = if node.gres.iter().any(|gres| gres.name == GPU) { Vec::new() } else { as_gres(gpus, lines) };
     if node.count_of(SHARD) == 0 && (!found.is_empty() || node.count_of(GPU) > 0) {
@@ -67,7 +70,7 @@ fn is_called(gpu: &Gpu, kind: &str) -> bool {
 fn find_files(node: &mut NodeConfig, gpus: &[Gpu]) {
     let is_named = |gpu: &&Gpu| node.gres.iter().flat_map(|gres| &gres.files).any(|device| gpu.is(device));
     let mut free = gpus.iter().filter(|gpu| !is_named(gpu)).collect_vec();
-    let wanting = node.gres.iter_mut().filter(|gres| gres.name == GPU && gres.files.is_empty() && !gpus.is_empty());
+    let wanting = node.gres.iter_mut().filter(|gres| gres.name == GPU && gres.files.is_empty());
     // The longest type first, so that `a100` has taken its own before `a10` looks.
     let mut wanting = wanting.sorted_by_key(|entry| Reverse(entry.kind.as_ref().map(String::len))).collect_vec();
     for by_model in [false, true] {
@@ -128,6 +131,16 @@ mod tests {
         let lines = "AutoDetect=nvml\nName=gpu Type=a100\nName=gpu Type=small File=/1\nName=shard Count=4 File=/1";
         assert_eq!(completed("", lines), format!("gpu:a100:1(/0) gpu:small:1(/1) {slices} shard:4() 0 4 0 0 0"));
         assert_eq!(completed("", ""), "");
+    }
+
+    #[test]
+    fn declared_gpus_are_missing_where_autodetect_finds_no_driver() {
+        for (detecting, count) in [(Some(&[][..]), 0), (None, 2)] {
+            let gres = vec![NodeGres { name: GPU.into(), count: 2, ..NodeGres::default() }];
+            let mut node = NodeConfig { gres, ..NodeConfig::default() };
+            complete(&mut node, &[], detecting);
+            assert_eq!(node.count_of(GPU), count);
+        }
     }
 
     #[test]

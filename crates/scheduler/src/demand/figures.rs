@@ -2,7 +2,7 @@
 //!
 //! They are Slurm's estimates, oddities included, since scripts read them. Placement uses none of them.
 
-use sluice_model::{GPU, Gres, Memory, Mib, Needs, RefusalCode, TimeLimit};
+use sluice_model::{GPU, Gres, Memory, Mib, Needs, Refusal, RefusalCode, TimeLimit};
 
 use super::{Demand, GresDemand, counts::narrow};
 use crate::hardware::Layout;
@@ -48,6 +48,19 @@ impl Demand {
 
     fn cpus_for_gpus_of_task(&self) -> u32 {
         narrow(gpu_count(&self.request.gres_per_task)).saturating_mul(self.request.cpus_per_gpu.unwrap_or(0))
+    }
+
+    /// Under `EnforcePartLimits`, Slurm first compares a request with all that its partition has.
+    pub fn beyond_the_partition(&self, layout: &Layout) -> Option<Refusal> {
+        let (size, nodes) = (self.size(), &layout.partition_nodes[self.partition]);
+        let cpus = nodes.ones().map(|node| layout.node(node).cpus).fold(0, u32::saturating_add);
+        let totals = [
+            (RefusalCode::TooManyCpus, "CPUs", size.cpus, cpus),
+            (RefusalCode::InvalidNodeCount, "nodes", size.nodes, narrow(nodes.count_ones(..) as u64)),
+        ];
+        let (code, what, asked, all) = totals.into_iter().find(|(.., asked, all)| asked > all)?;
+        let partition = &layout.partition(self.partition).name;
+        Some(code.because(format!("the job asks for {asked} {what}, and partition {partition} has {all}")))
     }
 
     /// Slurm names the resource where the least that is asked of a node rules out every one of them.

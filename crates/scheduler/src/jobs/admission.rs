@@ -73,6 +73,11 @@ impl Scheduler {
         let policy = self.config().jobs.enforce_partition_limits;
         let specs = self.specs(job)?;
         let objection = |spec: &Arc<Spec>| {
+            if policy != EnforcePartLimits::No
+                && let Some(refusal) = spec.demand.beyond_the_partition(&self.layout)
+            {
+                return Some(refusal);
+            }
             let held = job.hold.is_some();
             let found = self.barriers(spec, &job.request).find_map(|blocker| refusal(&blocker, policy, held));
             match (found, spec.demand.beyond_every_node(&self.layout).filter(|_| !held)) {

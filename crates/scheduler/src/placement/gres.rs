@@ -51,8 +51,12 @@ impl<'a> Taking<'a> {
             return count;
         }
         let entries = self.site.config().gres.iter().enumerate().filter(|(_, entry)| gres.accepts(entry));
-        for (rationed, (entry, _)) in itertools::iproduct!([true, false], entries) {
-            left -= self.take_from(entry, left.min(self.ration_left(entry, rationed)));
+        for (rationed, (entry, offered)) in itertools::iproduct!([true, false], entries) {
+            left -= match offered.flags.contains(&GresFlag::NoConsume) {
+                true if rationed => left.min(offered.count),
+                true => 0,
+                false => self.take_from(entry, left.min(self.ration_left(entry, rationed))),
+            };
         }
         count - left
     }
@@ -87,9 +91,6 @@ impl<'a> Taking<'a> {
         let (site, gpu_pools) = (self.site, self.site.shape().pools.gpus.clone());
         let offered = &site.config().gres[entry];
         let mut count = most.min(offered.count.saturating_sub(self.in_use(entry)));
-        if offered.flags.contains(&GresFlag::NoConsume) {
-            return count.min(offered.count);
-        }
         if offered.name == GPU && !gpu_pools.is_empty() {
             let gpus = gpu_pools.zip(site.config().each_gpu()).filter(|(_, (owner, _))| *owner == entry);
             let idle = gpus.map(|(pool, _)| pool).filter(|&pool| self.in_use(pool) == 0);

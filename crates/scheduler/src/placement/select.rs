@@ -141,8 +141,9 @@ impl Choice<'_> {
     }
 
     /// Every node gets its least, and the rest fills the nodes in order, or with `--ntasks-per-node` evenly.
+    /// A job without GPUs fills GPU nodes last.
     fn deal(&self, mut chosen: Vec<&Offer>) -> Option<Placement> {
-        chosen.sort_by_key(|offer| offer.site.node);
+        chosen.sort_by_key(|offer| (offer.is_wasteful(), offer.site.node));
         let (counts, nodes) = (&self.demand.counts, chosen.len() as u32);
         let (least_slots, least_portions) = (counts.least_slots_per_node(), chosen.first()?.site.least_portions());
         let mut slots_left = counts.slots_on(nodes).saturating_sub(least_slots.saturating_mul(nodes));
@@ -166,7 +167,9 @@ impl Choice<'_> {
             let load = offer.site.fits(&claim, &offer.used).then(|| offer.site.load(&claim, &offer.used))?;
             Some((claim, load))
         });
-        claims.collect()
+        let mut placement: Placement = claims.collect::<Option<_>>()?;
+        placement.sort_by_key(|(claim, _)| claim.node);
+        Some(placement)
     }
 }
 

@@ -70,6 +70,15 @@ fn a_whole_node_comes_with_its_gpus_or_its_shards() {
 }
 
 #[test]
+fn what_is_not_consumed_must_still_be_there() {
+    let mut cluster =
+        Cluster::new(&format!("GresTypes=bw\nNodeName=n CPUs=4 RealMemory=8000 Gres=bw:no_consume:2\n{PARTITION}"));
+    let jobs = [2, 2].map(|count| cluster.submit(&format!("--gres bw:{count}")));
+    assert_eq!(jobs.map(|job| cluster.place(job)), ["n", "n"]);
+    assert_eq!(cluster.try_submit(1, submission("--gres bw:3")).unwrap_err().code, RefusalCode::NodeConfigUnavailable);
+}
+
+#[test]
 fn a_partition_keeps_to_its_part_of_each_socket() {
     let mut cluster = shared("");
     let other = cluster.submit("-c 7");
@@ -134,6 +143,9 @@ fn jobs_without_gpus_keep_off_gpu_nodes_while_others_have_room() {
         let job = cluster.submit(options);
         assert_eq!(cluster.place(job), place, "{options}");
     }
+    let mut cluster = Cluster::new(&format!("{nodes}\n{PARTITION}"));
+    let job = cluster.submit("-n 40");
+    assert_eq!(share(&cluster, job).cpus, 24, "the others are filled first");
     let mut cluster = Cluster::new(&format!("{nodes} Weight=2\n{PARTITION}"));
     let job = cluster.submit("-n 12");
     assert_eq!(cluster.place(job), "g1", "weights come first");
