@@ -50,6 +50,12 @@ impl Failure {
         Self::silent(1).then(Message::Fatal(text.to_string()))
     }
 
+    /// The lines that a refusal wants printed before it.
+    pub fn ahead_of(error: &ClientError) -> Self {
+        let lines = if let ClientError::Refused(refusal) = error { &refusal.messages[..] } else { &[] };
+        lines.iter().fold(Self::silent(1), Self::then_error)
+    }
+
     pub fn then(mut self, message: Message) -> Self {
         self.messages.push(message);
         self

@@ -46,12 +46,7 @@ async fn run_all(hook: Hook, patterns: &[String], job: &Job, config: &Config, en
 async fn run(program: &Path, variables: &[HookVariable], config: &Config) -> io::Result<()> {
     let mut command = Command::new(program);
     command.env_clear().envs(variables.iter().cloned()).stdin(Stdio::null()).process_group(0).kill_on_drop(true);
-    // These are written to run as SlurmUser, and must not gain rights where root starts the controller.
-    if let Some(name) = config.admin_user.as_deref().filter(|_| Uid::effective().is_root()) {
-        let user = tokio::task::block_in_place(|| User::from_name(name))?;
-        let user = user.ok_or_else(|| io::Error::other(format!("SlurmUser {name} does not exist")))?;
-        command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
-    }
+    as_slurm_user(&mut command, config)?;
     let mut child = command.spawn()?;
     let limit = config.hooks.time_limit.map_or(Duration::MAX, |Seconds(limit)| Duration::from_secs(limit));
     let Ok(status) = tokio::time::timeout(limit, child.wait()).await else {
@@ -59,4 +54,14 @@ async fn run(program: &Path, variables: &[HookVariable], config: &Config) -> io:
         return Err(io::Error::other("PrologEpilogTimeout has passed"));
     };
     status.and_then(|status| if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) })
+}
+
+/// A site's programs are written to run as `SlurmUser`, and must not gain rights where root starts the controller.
+pub(crate) fn as_slurm_user(command: &mut Command, config: &Config) -> io::Result<()> {
+    if let Some(name) = config.admin_user.as_deref().filter(|_| Uid::effective().is_root()) {
+        let user = tokio::task::block_in_place(|| User::from_name(name))?;
+        let user = user.ok_or_else(|| io::Error::other(format!("SlurmUser {name} does not exist")))?;
+        command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+    }
+    Ok(())
 }

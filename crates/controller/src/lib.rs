@@ -12,6 +12,7 @@ mod hooks;
 mod links;
 mod mail;
 mod queries;
+mod rules;
 mod service;
 mod watch;
 
@@ -31,6 +32,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use access::Gate;
 use engine::{Engine, Request};
+pub use rules::{INTERPRETER_NAME, interpret};
 use service::Controller;
 
 pub struct Options {
@@ -71,9 +73,11 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let key = ClusterKey::beside(&config.path)?;
     let remote = if options.tcp { Some(listen(config.controller_port).await?) } else { None };
     let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
+    let rules = rules::SiteRules::default();
+    rules.prepare(&config).await?;
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
     let desk = explanations::Desk::open(engine.shared())?;
-    let controller = Arc::new(Controller::new(engine.shared(), desk, requests.clone(), gate));
+    let controller = Arc::new(Controller::new(engine.shared(), desk, requests.clone(), gate, rules));
     tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));
     let socket =
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;

@@ -17,6 +17,7 @@ use crate::access::Gate;
 use crate::engine::{Application, Reply, Request};
 use crate::explanations::Desk;
 use crate::links::LinkId;
+use crate::rules::SiteRules;
 use crate::watch::Watch;
 use crate::{Shared, now, queries};
 
@@ -29,6 +30,7 @@ pub(crate) struct Controller {
     links: AtomicU64,
     desk: Desk,
     gate: Gate,
+    rules: SiteRules,
 }
 
 /// Runs work that blocks, off the runtime's own threads.
@@ -37,8 +39,8 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> +
 }
 
 impl Controller {
-    pub fn new(shared: Arc<Shared>, desk: Desk, requests: mpsc::Sender<Request>, gate: Gate) -> Self {
-        Controller { shared, desk, requests, links: AtomicU64::new(0), gate }
+    pub fn new(shared: Arc<Shared>, desk: Desk, requests: mpsc::Sender<Request>, gate: Gate, rules: SiteRules) -> Self {
+        Controller { shared, desk, requests, links: AtomicU64::new(0), gate, rules }
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
@@ -65,6 +67,30 @@ impl Controller {
             Ok(read().map_err(queries::unreadable)?.concat())
         })
         .await
+    }
+
+    async fn take_in(&self, applicant: Applicant, mut submission: Submission) -> Result<Submitted, Refusal> {
+        check_size(&submission)?;
+        let blobs = [&mut submission.script, &mut submission.environment].map(|text| Blob::new(std::mem::take(text)));
+        let past = self.past_jobs(&submission.dependency).await?;
+        let stored = Stored { script: blobs[0].id(), environment: blobs[1].id(), past };
+        let application = Box::new(Application { applicant, submission, stored, blobs });
+        match application.submission.test_only {
+            true => self.try_out(*application).await,
+            false => self.ask(|reply| Request::Submit(application, reply)).await,
+        }
+    }
+
+    async fn apply(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {
+        let mut past = Vec::new();
+        if let Change::Jobs { action: JobAction::Update { changes }, .. } = &change {
+            for change in changes {
+                if let JobChange::Dependency(dependency) = change {
+                    past.extend(self.past_jobs(dependency).await?);
+                }
+            }
+        }
+        self.ask(|reply| Request::Change { caller, change, past, reply }).await
     }
 
     /// A trial may take a forecast of the whole queue, so it is made on a copy.
@@ -99,6 +125,11 @@ impl Controller {
             config.warnings().iter().for_each(|warning| log::warn!("{warning}"));
             Ok(Arc::new(config))
         });
+        let config = async {
+            let config: Arc<Config> = config.await?;
+            let unusable = |error| RefusalCode::InvalidConfiguration.because(format!("{error:#}"));
+            self.rules.prepare(&config).await.map_err(unusable).map(|()| config)
+        };
         let config =
             config.await.inspect_err(|refusal| log::error!("the configuration stays as it was: {}", refusal.detail))?;
         self.ask(|reply| Request::Reconfigure(config, reply)).await
@@ -109,6 +140,14 @@ impl Controller {
             log::info!("read the configuration again");
         }
     }
+}
+
+fn check_size(submission: &Submission) -> Result<(), Refusal> {
+    if submission.script.len() > MAX_SCRIPT_BYTES || submission.environment.len() > MAX_ENVIRONMENT_BYTES {
+        let limits = format!("a script may have {MAX_SCRIPT_BYTES} bytes, and its environment {MAX_ENVIRONMENT_BYTES}");
+        return Err(RefusalCode::TooLong.because(limits));
+    }
+    Ok(())
 }
 
 /// Whether the caller may name another owner is for the core to say.
@@ -129,34 +168,21 @@ async fn owner(caller: &Arc<Identity>, user: Option<Uid>, group: Option<Gid>) ->
 
 impl sluice_rpc::Service for Controller {
     async fn submit(&self, caller: Identity, mut submission: Submission) -> Result<Submitted, Refusal> {
-        if submission.script.len() > MAX_SCRIPT_BYTES || submission.environment.len() > MAX_ENVIRONMENT_BYTES {
-            let limits =
-                format!("a script may have {MAX_SCRIPT_BYTES} bytes, and its environment {MAX_ENVIRONMENT_BYTES}");
-            return Err(RefusalCode::TooLong.because(limits));
-        }
+        check_size(&submission)?;
         let caller = Arc::new(caller);
-        let applicant = Applicant { owner: owner(&caller, submission.as_user, submission.as_group).await?, caller };
-        let blobs = [&mut submission.script, &mut submission.environment].map(|text| Blob::new(std::mem::take(text)));
-        let past = self.past_jobs(&submission.dependency).await?;
-        let stored = Stored { script: blobs[0].id(), environment: blobs[1].id(), past };
-        let application = Box::new(Application { applicant, submission, stored, blobs });
-        match application.submission.test_only {
-            true => self.try_out(*application).await,
-            false => self.ask(|reply| Request::Submit(application, reply)).await,
+        let owner = owner(&caller, submission.as_user, submission.as_group).await?;
+        let mut applicant = Applicant { owner, caller, favoured: false };
+        let messages = self.rules.submit(&self.shared.snapshot.load_full(), &mut applicant, &mut submission).await?;
+        match self.take_in(applicant, submission).await {
+            Ok(submitted) => Ok(Submitted { messages, ..submitted }),
+            Err(refusal) => Err(Refusal { messages: [messages, refusal.messages].concat(), ..refusal }),
         }
     }
 
     async fn change(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {
-        let mut past = Vec::new();
-        if let Change::Jobs { action: JobAction::Update { changes }, .. } = &change {
-            for change in changes {
-                if let JobChange::Dependency(dependency) = change {
-                    past.extend(self.past_jobs(dependency).await?);
-                }
-            }
-        }
         let (reconfigure, shutdown) = (change == Change::Reconfigure, matches!(change, Change::Shutdown { .. }));
-        let changed = self.ask(|reply| Request::Change { caller, change, past, reply }).await?;
+        let snapshot = self.shared.snapshot.load_full();
+        let changed = self.rules.change(snapshot, caller, change, |caller, change| self.apply(caller, change)).await?;
         if shutdown {
             let requests = self.requests.clone();
             tokio::spawn(async move {

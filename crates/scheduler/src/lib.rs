@@ -30,6 +30,7 @@ use sluice_model::{Identity, Job, JobId, Lease, Mail, NodeTask, SignalScope, Ste
 use std::sync::Arc;
 
 use accounts::Accounts;
+pub use change::amend_request;
 pub use explain::{Dialect, Explainer, Past};
 use hardware::{Layout, Node, NodeId, NodeSet};
 pub use jobs::{Applicant, Stored};
@@ -142,7 +143,7 @@ impl Scheduler {
                     Timer::Step(step) => self.step_due(step),
                     Timer::Lease(lease) => self.lease_due(lease),
                 }
-            } else if !self.schedule() {
+            } else if !self.replenish_reservations() && !self.schedule() {
                 self.save_usage();
                 return std::mem::take(&mut self.effects);
             }

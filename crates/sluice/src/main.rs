@@ -16,6 +16,9 @@ fn main() -> ExitCode {
     if called == Some(OsStr::new(sluice_node::SUPERVISOR_NAME)) {
         return sluice_node::supervise();
     }
+    if called == Some(OsStr::new(sluice_controller::INTERPRETER_NAME)) {
+        return sluice_controller::interpret();
+    }
     // Slurm's commands come first, so that they pay for none of the set-up below.
     if let Some(name) = called.and_then(slurm_command) {
         return sluice_compat::run(name, arguments[1..].to_vec());

@@ -63,7 +63,10 @@ pub fn send(
         Some(refusal) => Err(refusal.into()),
         None => client.submit(submission),
     };
-    let submitted = answer.map_err(|error| explain(client, error, &draft.resources, choices, wording))?;
+    let submitted = answer.map_err(|error| {
+        Failure::ahead_of(&error).followed_by(explain(client, error, &draft.resources, choices, wording))
+    })?;
+    submitted.messages.iter().filter(|_| !choices.has(Command::Quiet)).for_each(|line| console.info(line));
     let Some(Trial { start, cpus, nodes, partition }) = &submitted.trial else { return Ok(submitted) };
     if !choices.has(Command::Quiet) {
         let (job, start, nodes) = (submitted.job, date::write(*start), hostlist::fold(nodes));

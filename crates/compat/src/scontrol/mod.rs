@@ -105,7 +105,9 @@ impl<'a> Session<'a> {
     fn failed(&self, label: impl Display, error: &ClientError) -> Failure {
         match self.quiet {
             true => Failure::silent(1),
-            false => Failure::plain(format_args!("{label}: {error}")).because(error),
+            false => {
+                Failure::ahead_of(error).followed_by(Failure::plain(format_args!("{label}: {error}")).because(error))
+            }
         }
     }
 

@@ -10,8 +10,7 @@ use super::{Outcome, Session, UPDATE_ERROR, unsupported};
 use crate::{failure::Failure, users};
 
 const CREATE_ERROR: &str = "Error creating the reservation";
-const WHOLE_NODES: &str = "a reservation holds whole nodes and nothing else";
-const ONCE: &str = "a reservation does not repeat or move";
+const NO_BUFFERS: &str = "there are no burst buffers";
 
 #[derive(Clone, Copy)]
 enum Key {
@@ -24,7 +23,10 @@ enum Key {
     Flags,
     Nodes,
     NodeCount,
-    Tres,
+    CoreCount,
+    Tres { per_node: bool },
+    MaxStartDelay,
+    Skip,
     Unsupported(&'static str),
 }
 
@@ -43,39 +45,38 @@ const KEYS: &[Keyword<Key>] = &[
     ("Nodes", 5, Key::Nodes),
     ("NodeCnt", 5, Key::NodeCount),
     ("NodeCount", 5, Key::NodeCount),
-    ("TRES", 1, Key::Tres),
-    ("TRESPerNode", 5, Key::Unsupported(WHOLE_NODES)),
-    ("BurstBuffer", 2, Key::Unsupported(WHOLE_NODES)),
-    ("CoreCnt", 5, Key::Unsupported(WHOLE_NODES)),
-    ("CoreCount", 5, Key::Unsupported(WHOLE_NODES)),
-    ("CPUCnt", 5, Key::Unsupported(WHOLE_NODES)),
-    ("Licenses", 1, Key::Unsupported(WHOLE_NODES)),
-    ("MaxStartDelay", 2, Key::Unsupported("other jobs never run into a reservation")),
-    ("Skip", 2, Key::Unsupported(ONCE)),
+    ("TRES", 1, Key::Tres { per_node: false }),
+    ("TRESPerNode", 5, Key::Tres { per_node: true }),
+    ("BurstBuffer", 2, Key::Unsupported(NO_BUFFERS)),
+    ("CoreCnt", 5, Key::CoreCount),
+    ("CoreCount", 5, Key::CoreCount),
+    ("CPUCnt", 5, Key::CoreCount),
+    ("Licenses", 1, Key::Text(ReservationChange::Licenses)),
+    ("MaxStartDelay", 2, Key::MaxStartDelay),
+    ("Skip", 2, Key::Skip),
 ];
 
-/// Each flag, or why there is none such.
-const FLAGS: &[Keyword<Result<ReservationFlag, &str>>] = &[
-    ("MAINTENANCE", 3, Ok(ReservationFlag::Maint)),
-    ("OVERLAP", 1, Ok(ReservationFlag::Overlap)),
-    ("IGNORE_JOBS", 1, Ok(ReservationFlag::IgnoreJobs)),
-    ("PART_NODES", 2, Ok(ReservationFlag::PartNodes)),
-    ("NO_HOLD_JOBS_AFTER_END", 1, Ok(ReservationFlag::NoHoldJobsAfterEnd)),
-    ("ANY_NODES", 1, Err(WHOLE_NODES)),
-    ("LICENSE_ONLY", 1, Err(WHOLE_NODES)),
-    ("DAILY", 1, Err(ONCE)),
-    ("HOURLY", 1, Err(ONCE)),
-    ("WEEKDAY", 6, Err(ONCE)),
-    ("WEEKEND", 6, Err(ONCE)),
-    ("WEEKLY", 1, Err(ONCE)),
-    ("TIME_FLOAT", 1, Err(ONCE)),
-    ("FLEX", 1, Err("a job stays within its reservation")),
-    ("MAGNETIC", 3, Err("a job has to name its reservation")),
-    ("PURGE_COMP", 2, Err("a reservation lasts until its end")),
-    ("REPLACE", 1, Err("a reservation keeps its nodes")),
-    ("REPLACE_DOWN", 8, Err("a reservation keeps its nodes")),
-    ("STATIC_ALLOC", 1, Ok(ReservationFlag::Static)),
-    ("USER_DELETE", 1, Err("only administrators delete reservations")),
+const FLAGS: &[Keyword<ReservationFlag>] = &[
+    ("MAINTENANCE", 3, ReservationFlag::Maint),
+    ("OVERLAP", 1, ReservationFlag::Overlap),
+    ("IGNORE_JOBS", 1, ReservationFlag::IgnoreJobs),
+    ("PART_NODES", 2, ReservationFlag::PartNodes),
+    ("NO_HOLD_JOBS_AFTER_END", 1, ReservationFlag::NoHoldJobsAfterEnd),
+    ("ANY_NODES", 1, ReservationFlag::AnyNodes),
+    ("LICENSE_ONLY", 1, ReservationFlag::AnyNodes),
+    ("DAILY", 1, ReservationFlag::Daily),
+    ("HOURLY", 1, ReservationFlag::Hourly),
+    ("WEEKDAY", 6, ReservationFlag::Weekday),
+    ("WEEKEND", 6, ReservationFlag::Weekend),
+    ("WEEKLY", 1, ReservationFlag::Weekly),
+    ("TIME_FLOAT", 1, ReservationFlag::TimeFloat),
+    ("FLEX", 1, ReservationFlag::Flex),
+    ("MAGNETIC", 3, ReservationFlag::Magnetic),
+    ("PURGE_COMP", 2, ReservationFlag::PurgeComp),
+    ("REPLACE", 1, ReservationFlag::Replace),
+    ("REPLACE_DOWN", 8, ReservationFlag::ReplaceDown),
+    ("STATIC_ALLOC", 1, ReservationFlag::Static),
+    ("USER_DELETE", 1, ReservationFlag::UserDelete),
 ];
 
 #[derive(Debug, PartialEq, Eq)]
@@ -130,6 +131,7 @@ impl Request {
             match (Assignment::parse(arg), word::look_up(KEYS, arg)) {
                 (Some(given), _) => request.take(given)?,
                 (None, Some((_, Key::Name))) => {}
+                (None, Some((_, Key::Skip))) if !creating => request.changes.push(ReservationChange::Skip),
                 (None, Some((name, Key::Unsupported(why)))) => return Err(unsupported(name, why)),
                 (None, _) => {
                     let what = format!("Misformatted parameter '{arg}', most options have a parameter after '='");
@@ -174,13 +176,24 @@ impl Request {
             Key::Start => ReservationChange::Start(time("start")?),
             Key::End => ReservationChange::End(time("end")?),
             Key::Duration => duration(given).ok_or_else(|| self.complaint(format_args!("Invalid duration {word}")))?,
+            Key::NodeCount | Key::CoreCount if value.contains(',') => {
+                let name = if matches!(key, Key::NodeCount) { "NodeCnt" } else { "CoreCnt" };
+                return Err(Failure::error(format_args!(
+                    "Using a comma separated array for {name} is no longer valid."
+                )));
+            }
             Key::NodeCount => ReservationChange::NodeCount(word::node_count(value)?),
-            Key::Tres => match value.split_once('=') {
-                Some((kind, count)) if kind.eq_ignore_ascii_case("node") && !count.contains(',') => {
-                    ReservationChange::NodeCount(word::node_count(count)?)
-                }
-                _ => return Err(unsupported(word, WHOLE_NODES)),
-            },
+            Key::CoreCount => {
+                let count = value.parse().map_err(|_| Failure::error(format_args!("Invalid core count {value}")));
+                ReservationChange::CoreCount(count?)
+            }
+            Key::Tres { per_node } => return self.take_tres(value, per_node),
+            Key::MaxStartDelay => {
+                let delay = value.parse().map_err(|_| self.complaint(format_args!("Invalid duration {word}")));
+                ReservationChange::MaxStartDelay(delay?)
+            }
+            Key::Skip if self.creating => return Err(self.complaint(format_args!("Unknown parameter {word}"))),
+            Key::Skip => ReservationChange::Skip,
             Key::Unsupported(why) => return Err(unsupported(name, why)),
         };
         self.changes.push(change);
@@ -199,14 +212,46 @@ impl Request {
         Ok(())
     }
 
+    fn take_tres(&mut self, list: &str, per_node: bool) -> Outcome {
+        let (mut cpus, mut gres, mut licenses, label) = (0, Vec::new(), Vec::new(), self.label());
+        for item in comma_list(list) {
+            let invalid = || {
+                let expected = "expected cpu=N, node=N, gres/NAME[:TYPE]=N or license/NAME=N";
+                Failure::plain(format_args!("{label}: {}", RefusalCode::InvalidReservedTres)).note(expected)
+            };
+            let (kind, rest) = item.split_once(['/', '=']).ok_or_else(invalid)?;
+            match kind.to_ascii_lowercase().as_str() {
+                "cpu" => cpus = rest.parse().map_err(|_| invalid())?,
+                "gres" => gres.push(rest.parse().map_err(|_| invalid())?),
+                "node" if !per_node => self.changes.push(ReservationChange::NodeCount(word::node_count(rest)?)),
+                "license" if !per_node => licenses.push(rest.replace('=', ":")),
+                "bb" => return Err(unsupported(&item, NO_BUFFERS)),
+                "mem" => return Err(unsupported(&item, "memory is reserved only with whole nodes")),
+                _ => return Err(invalid()),
+            }
+        }
+        self.changes.extend((!licenses.is_empty()).then(|| ReservationChange::Licenses(licenses.join(","))));
+        self.changes.extend((cpus > 0 || !gres.is_empty()).then_some(ReservationChange::Tres { cpus, gres, per_node }));
+        Ok(())
+    }
+
     /// `Flags=` adds to those that there are.
     fn take_flags(&mut self, given: Assignment) -> Outcome {
+        use ReservationFlag::{NoHoldJobsAfterEnd, Overlap, PurgeComp, Replace, ReplaceDown, TimeFloat};
         for item in comma_list(given.value) {
             let (sign, typed) = word::signed(&item);
             let edit = sign.unwrap_or(if given.edit == ListEdit::Remove { ListEdit::Remove } else { ListEdit::Add });
-            let malformed = || self.complaint(format_args!("Error parsing flags {}", given.value));
-            let (name, flag) = word::look_up(FLAGS, typed.split('=').next().unwrap_or(typed)).ok_or_else(malformed)?;
-            let flag = flag.map_err(|why| unsupported(format_args!("Flags={name}"), why))?;
+            let shown_sign = [(ListEdit::Add, "+"), (ListEdit::Remove, "-")].into_iter().find(|it| it.0 == given.edit);
+            let shown = format!("{}{}", shown_sign.map_or("", |it| it.1), given.value);
+            let malformed = || self.complaint(format_args!("Error parsing flags {shown}"));
+            let (typed, length) = typed.split_once('=').map_or((typed, None), |(name, length)| (name, Some(length)));
+            let (_, flag) = word::look_up(FLAGS, typed).ok_or_else(malformed)?;
+            let stays = matches!(flag, Overlap | Replace | ReplaceDown | NoHoldJobsAfterEnd | TimeFloat);
+            if stays && edit == ListEdit::Remove || flag == TimeFloat && given.edit == ListEdit::Add && !self.creating {
+                return Err(malformed().note("this flag is fixed once a reservation has been created"));
+            }
+            let idle = length.filter(|_| flag == PurgeComp).map(|length| length.parse().map_err(|_| malformed()));
+            self.changes.extend(idle.transpose()?.map(ReservationChange::PurgeAfter));
             self.changes.push(ReservationChange::Flags { edit, flags: vec![flag] });
         }
         Ok(())
@@ -254,14 +299,16 @@ impl Request {
     }
 
     fn check_contents(&self) -> Outcome {
-        use ReservationChange::{Accounts, AllNodes, Flags, Groups, NodeCount, Nodes, Partition, Users};
+        use ReservationChange::{
+            Accounts, AllNodes, CoreCount, Flags, Groups, Licenses, NodeCount, Nodes, Partition, Tres, Users,
+        };
         let users = has!(self, Users { names, .. } if !names.is_empty());
         let groups = has!(self, Groups { names, .. } if !names.is_empty());
         let some_nodes = has!(self, Nodes { names, .. } if !names.is_empty()) || has!(self, NodeCount(1..));
         let follows_partition = has!(self, Flags { flags, .. } if flags.contains(&ReservationFlag::PartNodes));
         Err(self.complaint(if follows_partition && (some_nodes || !has!(self, Partition(_))) {
             "PART_NODES flag requires specifying a Partition and ALL nodes"
-        } else if !some_nodes && !has!(self, AllNodes | Partition(_)) {
+        } else if !some_nodes && !has!(self, AllNodes | Partition(_) | CoreCount(1..) | Tres { .. } | Licenses(_)) {
             "CoreCnt, Nodes, NodeCnt, TRES or Watts must be specified"
         } else if users && groups {
             "Users and Groups are mutually exclusive.  You can have one or the other, but not both"

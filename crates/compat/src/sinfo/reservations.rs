@@ -27,7 +27,7 @@ pub fn write(out: &mut impl Write, reservations: &[ReservationView], with_header
             &date::write(reservation.start),
             &date::write(reservation.end),
             &duration::long(reservation.end.since(reservation.start)),
-            &hostlist::fold(&reservation.nodes),
+            &if reservation.nodes.is_empty() { "(null)".into() } else { hostlist::fold(&reservation.nodes) },
         ])?;
     }
     Ok(())

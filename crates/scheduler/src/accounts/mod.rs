@@ -20,7 +20,7 @@ impl Accounts {
 }
 
 impl Scheduler {
-    pub(crate) fn book(&self) -> &Book {
+    pub fn book(&self) -> &Book {
         &self.accounts.book
     }
 

@@ -9,6 +9,7 @@ mod update;
 use sluice_model::{Change, Changed, Identity, Job, MAX_TEXT_BYTES, Refusal, RefusalCode, Timestamp};
 
 use crate::Scheduler;
+pub use update::amend_request;
 
 impl Scheduler {
     /// `past` is as in `Stored::past`. Reconfiguring and shutting down are only authorised here: they
@@ -24,6 +25,7 @@ impl Scheduler {
         let mut changed = Changed::default();
         match change {
             Change::Jobs { filter, action } => changed = self.change_jobs(caller, &filter, &action, past)?,
+            Change::DeleteReservation(name) if self.user_may_delete(caller, &name) => self.delete_reservation(&name)?,
             Change::CreateStep(request) => changed.step = Some(self.create_step(caller, *request)?),
             Change::SignalStep { job, step, signal } => self.signal_step(caller, &job, step, signal)?,
             Change::Finish { job, exit, out_of_memory } => self.finish(caller, job, exit, out_of_memory)?,

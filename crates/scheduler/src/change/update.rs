@@ -199,6 +199,14 @@ impl Scheduler {
     }
 }
 
+/// Applies a change to a request that is no job yet, as far as `apply_to_request` does.
+pub fn amend_request(request: &mut sluice_model::JobRequest, change: &JobChange, origin: Origin) {
+    let mut job = Job { request: Arc::new(std::mem::take(request)), ..Job::default() };
+    apply_to_request(&mut job, change);
+    *request = Arc::unwrap_or_clone(job.request);
+    setting(change).into_iter().for_each(|setting| request.set_origin(setting, origin.clone()));
+}
+
 /// The settings that are only stored.
 fn apply_to_request(job: &mut Job, change: &JobChange) {
     let path = |path: &BString| (!path.is_empty()).then(|| path.clone());

@@ -121,6 +121,8 @@ impl Explainer<'_> {
         [start, end]: [sluice_model::Timestamp; 2],
         maintenance: bool,
     ) -> Cause {
+        let is_shown = |reserved| self.scheduler.may_see_reservation(self.caller, reserved);
+        let name = if self.scheduler.reservation(name).is_none_or(is_shown) { name } else { "(private)" };
         let (what, until) = (if maintenance { "maintenance" } else { "other users" }, self.moment(end));
         if start <= self.now() {
             let text = format!("Reservation {name} has its nodes until {until}.");

@@ -66,7 +66,7 @@ impl Scheduler {
     pub(crate) fn admit(&self, job: &mut Job) -> Result<(), Refusal> {
         if let Some(name) = &job.request.reservation {
             let reserved = self.reservation(name).ok_or(RefusalCode::InvalidReservation)?;
-            if !reserved.admits(&job.owner, job.request.account.as_deref()) {
+            if !self.may_enter(reserved, &job.owner, job.request.account.as_deref()) {
                 return Err(RefusalCode::ReservationAccessDenied.into());
             }
         }

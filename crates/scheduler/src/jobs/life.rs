@@ -27,6 +27,10 @@ impl Scheduler {
     pub(crate) fn start(&mut self, job: &Job, spec: &Spec, placement: &Placement, limit: TimeLimit, backfilled: bool) {
         let priority = self.priority_of(job);
         let mut job = self.split_task(job, None);
+        // A magnetic reservation has drawn it in.
+        if job.request.reservation != spec.key.reservation {
+            Arc::make_mut(&mut job.request).reservation = spec.key.reservation.clone();
+        }
         if self.is_multifactor() && !job.priority_fixed {
             job.base_priority = priority.saturating_add_signed(job.request.nice);
         }

@@ -20,6 +20,8 @@ pub struct Applicant {
     pub caller: Arc<Identity>,
     /// The caller, unless root names another user.
     pub owner: Arc<Identity>,
+    /// The site's rules chose the settings that only an administrator may.
+    pub favoured: bool,
 }
 
 /// What the store holds for a submission.
@@ -102,8 +104,8 @@ impl Scheduler {
 
     fn draft(&self, applicant: &Applicant, submission: Submission, stored: &Stored) -> Result<Job, Refusal> {
         let Submission { key, mut request, array, dependency, begin, hold, priority, .. } = submission;
-        let (Applicant { caller, owner }, policy) = (applicant, &self.config().jobs);
-        let by_administrator = self.is_administrator(caller);
+        let (Applicant { caller, owner, favoured }, policy) = (applicant, &self.config().jobs);
+        let by_administrator = *favoured || self.is_administrator(caller);
         if caller.uid != Uid::ROOT && (owner.uid, owner.gid) != (caller.uid, caller.gid) {
             return Err(RefusalCode::AccessDenied.because("only root may submit as another user or group"));
         }
@@ -114,6 +116,7 @@ impl Scheduler {
             return Err(RefusalCode::QueueFull.because(format!("MaxJobCount is {}", policy.max_job_count)));
         }
         request.admin_comment.take_if(|_| !by_administrator);
+        request.site_factor = if by_administrator { request.site_factor } else { 0 };
         request.requeue = Some(request.kind == JobKind::Batch && request.requeue.unwrap_or(policy.requeue));
         self.choose_partitions(&mut request)?;
         self.enrol(&mut request, owner)?;

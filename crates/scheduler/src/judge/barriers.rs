@@ -45,7 +45,7 @@ impl Scheduler {
 
     /// The nodes that a class could use if all were in service.
     pub(crate) fn candidates(&self, spec: &Spec) -> NodeSet {
-        match self.own_reservation(&spec.key) {
+        match self.own_reservation(&spec.key).filter(|own| !own.roams()) {
             Some(reserved) => &spec.demand.candidates & &reserved.nodes,
             None => spec.demand.candidates.clone(),
         }
@@ -164,8 +164,11 @@ fn memory_limit(case: &Case) -> Option<Blocker> {
 
 fn own_reservation(case: &Case) -> Option<Blocker> {
     let name = case.spec.key.reservation.clone()?;
-    match case.scheduler.reservation(&name).map(|reserved| reserved.reservation.start) {
-        Some(start) => (start > case.scheduler.now).then_some(Blocker::ReservationAhead { name, start }),
+    match case.scheduler.reservation(&name) {
+        Some(own) if own.has(sluice_model::ReservationFlag::Flex) => None,
+        Some(own) => Some(own.reservation.start)
+            .filter(|&start| start > case.scheduler.now)
+            .map(|start| Blocker::ReservationAhead { name, start }),
         None => Some(Blocker::Invalid(format!("there is no reservation {name}"))),
     }
 }

@@ -14,20 +14,20 @@ use crate::queue::{Rank, Spec};
 impl Scheduler {
     /// The reservation that the job would run into if it started now, where it cannot go elsewhere.
     pub(crate) fn reserved(&self, spec: &Spec, request: &JobRequest) -> Option<Blocker> {
-        let until = self.now + spec.least_time();
-        let in_the_way = self
-            .reservations_against(&spec.key)
-            .filter(|other| other.reservation.start < until && !other.nodes.is_disjoint(&spec.demand.candidates));
-        let in_the_way = in_the_way.collect_vec();
-        let is_maintenance = |reservation: &sluice_model::Reservation| reservation.has(ReservationFlag::Maint);
-        let first = in_the_way.iter().map(|other| &other.reservation).min_by_key(|r| (!is_maintenance(r), r.start))?;
+        let in_the_way =
+            self.reservations_against(&spec.key).filter(|other| !other.nodes.is_disjoint(&spec.demand.candidates));
+        let in_the_way = in_the_way
+            .filter_map(|other| Some((other, other.calendar.first_within(self.now, spec.least_time())?)))
+            .collect_vec();
+        let (first, window) =
+            in_the_way.iter().min_by_key(|(other, window)| (!other.has(ReservationFlag::Maint), window.start))?;
         let mut nodes = self.usable_nodes(spec);
-        in_the_way.iter().for_each(|other| nodes.difference_with(&other.nodes));
+        in_the_way.iter().for_each(|(other, _)| nodes.difference_with(&other.nodes));
         (!Case { scheduler: self, spec, request }.fits_when_idle(&nodes)).then(|| Blocker::Reserved {
-            name: first.name.clone(),
-            start: first.start,
-            end: first.end,
-            maintenance: is_maintenance(first),
+            name: first.name().clone(),
+            start: window.start,
+            end: if first.has(ReservationFlag::TimeFloat) { first.as_of(self.now).end } else { window.end },
+            maintenance: first.has(ReservationFlag::Maint),
         })
     }
 
@@ -37,10 +37,12 @@ impl Scheduler {
         let mut nodes = self.usable_nodes(spec);
         let until = self.now + spec.time_limit.planned();
         if blockers.is_empty() {
-            let in_the_way = self.reservations_against(&spec.key).filter(|other| other.reservation.start < until);
+            let in_the_way = self
+                .reservations_against(&spec.key)
+                .filter(|other| other.calendar.first_within(self.now, spec.time_limit.planned()).is_some());
             in_the_way.for_each(|other| nodes.difference_with(&other.nodes));
         }
-        let held = |node: usize| self.nodes[node].timeline.present().clone();
+        let held = |node: usize| self.held_against(&spec.key, node, spec.least_time());
         let find = |demand: &Demand, nodes: &NodeSet| Some(((), select(demand, &self.layout, nodes.ones(), held)?));
         let fit = match is_limited {
             true => find(&spec.demand, &nodes).map_or(Fit::Nothing, |((), placement)| Fit::Found((), placement)),

@@ -90,7 +90,9 @@ impl Scheduler {
         spec.terms.caps.iter().filter_map(move |cap| {
             let requested = self.requested(spec, cap, size)?;
             let is_counted = against == Against::PresentUse && cap.meter.measure.is_pooled() && requested > 0;
-            let (used, limit) = (if is_counted { self.used(&cap.meter) } else { 0 }, cap.limit());
+            let reserved = || self.reserved_seats(&spec.key, cap, self.now, size.length).count;
+            let used = if is_counted { self.used(&cap.meter).saturating_add(reserved()) } else { 0 };
+            let limit = cap.limit();
             let requested = requested.saturating_sub(if is_counted { self.nodes_in_use(cap, size) } else { 0 });
             let is_broken = match cap.meter.measure {
                 Measure::JobAtLeast => requested < limit,

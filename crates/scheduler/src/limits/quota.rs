@@ -85,7 +85,11 @@ impl Quotas {
             for cap in spec.terms.caps.iter().filter(|cap| cap.meter.measure.is_pooled()) {
                 if let Some(requested @ 1..) = scheduler.requested(spec, cap, size) {
                     let most = cap.limit().checked_sub(requested)?;
-                    start = self.levels(&cap.meter, scheduler).first_gap(start, size.length, most)?;
+                    let reserved = scheduler.reserved_seats(&spec.key, cap, start, size.length);
+                    let levels = self.levels(&cap.meter, scheduler);
+                    let gap =
+                        most.checked_sub(reserved.count).and_then(|most| levels.first_gap(start, size.length, most));
+                    start = gap.into_iter().chain(reserved.until).min()?;
                 }
             }
             if start == tried {

@@ -13,5 +13,5 @@ mod stranding;
 pub(crate) use claim::{Claim, Lack, Site};
 pub(crate) use grant::{allocate, level, load_of};
 pub(crate) use offer::largest;
-pub(crate) use search::{Closure, Search};
+pub(crate) use search::Search;
 pub(crate) use select::{Placement, select};

@@ -2,25 +2,20 @@
 
 use itertools::Itertools;
 use sluice_model::{Seconds, Timestamp};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Claim, Placement, Site, select};
 use crate::demand::Demand;
 use crate::hardware::{Layout, NodeId, NodeSet, Timeline};
-
-/// Nodes that are reserved for others for a while.
-pub(crate) struct Closure<'a> {
-    pub start: Timestamp,
-    pub end: Timestamp,
-    pub nodes: &'a NodeSet,
-}
+use crate::reservations::Closure;
 
 pub(crate) struct Search<'a> {
     pub demand: &'a Demand,
     pub layout: &'a Layout,
     pub nodes: &'a NodeSet,
     pub closures: Vec<Closure<'a>>,
-    pub timelines: &'a [Arc<Timeline>],
+    pub timelines: Cow<'a, [Arc<Timeline>]>,
     pub now: Timestamp,
 }
 
@@ -34,8 +29,7 @@ impl Search<'_> {
     }
 
     fn closed_until(&self, node: NodeId, start: Timestamp, length: Seconds) -> Option<Timestamp> {
-        let in_the_way = |closure: &&Closure| closure.start < start + length && start < closure.end;
-        self.closures.iter().filter(in_the_way).filter(|closure| closure.nodes.contains(node)).map(|c| c.end).max()
+        self.closures.iter().filter_map(|closure| closure.until(node, start, length)).max()
     }
 
     /// The first moment, at `from` or later, from which the job fits for `length`.
@@ -77,6 +71,7 @@ impl Search<'_> {
         loop {
             let start = self.timelines[claim.node].first_gap(from, length, self.now, |used| site.fits(claim, used))?;
             match self.closed_until(claim.node, start, length) {
+                Some(Timestamp::NEVER) => return None,
                 Some(end) => from = end,
                 None => return Some(start),
             }

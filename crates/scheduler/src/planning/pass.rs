@@ -115,6 +115,11 @@ impl Scheduler {
         let Some(job) = self.job(rank.job()).filter(|_| is_awake) else { return Outcome::Asleep };
         let (spec, job, nodes) = (spec.clone(), job.clone(), self.usable_nodes(spec));
 
+        for (inside, its_nodes) in may_start.then(|| self.first_choices(&spec)).into_iter().flatten() {
+            if let Some((limit, placement)) = self.fit_now(&job, &inside, &(&its_nodes & roomy)) {
+                return self.start_in_plan(&job, &inside, &placement, limit);
+            }
+        }
         if let Some((limit, placement)) = may_start.then(|| self.fit_now(&job, &spec, &(&nodes & roomy))).flatten() {
             return self.start_in_plan(&job, &spec, &placement, limit);
         }
@@ -187,7 +192,8 @@ impl Scheduler {
     /// The job is the first in its partition that lacks only hardware, until its limit reaches into a reservation.
     fn head_line(&mut self, job: &Job, spec: &Spec) {
         Arc::make_mut(&mut self.plan).lines[spec.demand.partition].first = Some(job.id);
-        let reached = self.reservations_against(&spec.key).map(|other| other.reservation.start - spec.least_time());
+        let reached = self.reservations_against(&spec.key).filter_map(|other| other.calendar.windows(self.now).next());
+        let reached = reached.map(|window| window.start - spec.least_time());
         let next = reached.filter(|&time| time >= self.now).min();
         self.timers.extend(next.map(|time| (time + Seconds(1), Timer::Reservations)));
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::Scheduler;
 use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Timeline};
 use crate::limits::{Against, Quotas};
-use crate::placement::{Closure, Placement, Search};
+use crate::placement::{Placement, Search};
 use crate::queue::{Rank, Spec};
 
 /// Where and when a waiting job is to run. For an array, `start` and `nodes` are those of its next task.
@@ -37,6 +37,7 @@ pub(crate) struct Plan {
     pub bookings: BTreeMap<JobId, Booking>,
     pub lines: Vec<Line>,
     pub quotas: Quotas,
+    pub booked_parts: crate::reservations::BookedParts,
     /// What the binding plan has promised, and for when. A preemption must leave that alone.
     promises: Vec<(Timestamp, Timestamp, Arc<Placement>)>,
 }
@@ -62,6 +63,7 @@ impl Plan {
     pub fn book(&mut self, scheduler: &Scheduler, rank: Rank, spec: &Spec, placement: &Placement, start: Timestamp) {
         let (partition, end) = (spec.demand.partition, start + spec.time_limit.planned());
         self.occupy(placement, start, end);
+        self.booked_parts.note(scheduler, spec, placement, start);
         self.quotas.charge(scheduler, spec, placement, start, end);
         self.lines[partition].booked += 1;
         let booking = self.bookings.entry(rank.job()).or_insert_with(|| {
@@ -122,12 +124,8 @@ impl Scheduler {
     }
 
     pub(crate) fn search<'a>(&'a self, spec: &'a Spec, nodes: &'a NodeSet, plan: &'a Plan) -> Search<'a> {
-        let closures = self.reservations_against(&spec.key).map(|other| Closure {
-            start: other.reservation.start,
-            end: other.reservation.end,
-            nodes: &other.nodes,
-        });
+        let timelines = self.with_reserved_parts(&spec.key, &plan.timelines, &plan.booked_parts);
         let (demand, layout, now) = (&spec.demand, &*self.layout, self.now);
-        Search { demand, layout, nodes, closures: closures.collect(), timelines: &plan.timelines, now }
+        Search { demand, layout, nodes, closures: self.closures(&spec.key), timelines, now }
     }
 }

@@ -131,7 +131,8 @@ impl Attempt<'_> {
             return None;
         }
         let fit = relieved.within_limits(spec, nodes, length, Against::PresentUse, |demand, nodes| {
-            let search = Search { demand, timelines: &timelines, ..scheduler.search(spec, nodes, &scheduler.plan) };
+            let timelines = scheduler.with_reserved_parts(&spec.key, &timelines, &scheduler.plan.booked_parts);
+            let search = Search { demand, timelines, ..scheduler.search(spec, nodes, &scheduler.plan) };
             Some(((), search.at(scheduler.now, length)?))
         });
         fit.found().map(|((), placement)| placement)

@@ -51,7 +51,12 @@ impl Scheduler {
 
     fn license_view(&self, License { name, count }: &License) -> LicenseView {
         let meter = Meter { pool: Pool::Cluster, measure: Measure::Held, resource: Resource::License(name.clone()) };
-        LicenseView { name: name.clone(), total: *count, used: self.ledger.total(&meter), reserved: 0 }
+        LicenseView {
+            name: name.clone(),
+            total: *count,
+            used: self.ledger.total(&meter),
+            reserved: self.seats_reserved_now(name),
+        }
     }
 
     pub(crate) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
@@ -74,8 +79,9 @@ impl Scheduler {
         let cpus = (load.cpus + load.shared_cpus).min(self.layout.shapes[id].cpus);
         let allocated_gres = allocated_gres(&tenants, config);
         let gres = allocated_gres.iter().map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
-        let reservations = self.reservations.iter().filter(|reserved| reserved.nodes.contains(id));
-        let active = reservations.map(|reserved| &reserved.reservation).filter(|r| r.is_active(self.now)).collect_vec();
+        let reservations =
+            self.reservations.iter().filter(|reserved| reserved.is_whole() && reserved.nodes.contains(id));
+        let active = reservations.filter(|reserved| reserved.is_active(self.now)).collect_vec();
         let state = match cpus {
             _ if node.record.future => NodeState::Future,
             _ if node.record.down.is_some() => NodeState::Down,
@@ -103,7 +109,7 @@ impl Scheduler {
             state,
             flags: flags.into_iter().filter(|&(_, set)| set).map(|(flag, _)| flag).collect(),
             partitions: partitions.filter(|(_, nodes)| nodes.contains(id)).map(|(p, _)| p.name.clone()).collect(),
-            reservation: active.first().map(|reservation| reservation.name.clone()),
+            reservation: active.first().map(|reservation| reservation.name().clone()),
             owner: if let Tenancy::Owned(owner) = node.timeline.present().tenancy { Some(owner) } else { None },
             configured: self.layout.billed_at_most(self.configured([config].into_iter(), 0), id),
             allocated: Tres { billing: 0, ..self.layout.tres(cpus, load.memory, 0, gres) },
@@ -115,15 +121,20 @@ impl Scheduler {
         }
     }
 
-    fn reservation_view(&self, Reserved { reservation, nodes }: &Reserved) -> ReservationView {
-        let nodes = nodes.ones().map(|node| self.layout.node(node)).collect_vec();
-        ReservationView {
-            reservation: reservation.clone(),
-            cores: nodes.iter().map(|node| node.sockets * node.cores_per_socket).sum(),
-            cpus: nodes.iter().map(|node| node.cpus).sum(),
-            active: reservation.is_active(self.now),
-            gres: Vec::new(),
-        }
+    fn reservation_view(&self, reserved: &Reserved) -> ReservationView {
+        let reservation = reserved.as_of(self.now);
+        let nodes = reserved.nodes.ones().map(|node| self.layout.node(node));
+        let (cores, cpus) = match reserved.is_whole() {
+            true => nodes.fold((0, 0), |sum, node| (sum.0 + node.sockets * node.cores_per_socket, sum.1 + node.cpus)),
+            false => {
+                let cores = reservation.parts.iter().map(|part| part.cores.len() as u32).sum();
+                (cores, reserved.parts.values().map(|part| part.cpus).sum())
+            }
+        };
+        let gres = reservation.parts.iter().flat_map(|part| &part.gres);
+        let gres = gres.map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));
+        let gres = self.layout.tres(0, Default::default(), 0, gres).gres;
+        ReservationView { active: reservation.is_active(self.now), reservation, cores, cpus, gres }
     }
 }
 

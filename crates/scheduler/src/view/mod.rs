@@ -4,5 +4,6 @@ mod cluster;
 mod filter;
 mod jobs;
 mod privacy;
+mod site;
 
 pub(crate) use filter::{Match, passes};

@@ -22,6 +22,6 @@ impl Scheduler {
     /// With any of the user's accounts.
     pub(crate) fn could_use(&self, reserved: &Reserved, user: &Identity) -> bool {
         let accounts = self.book().memberships(&user.user).map(|membership| Some(&*membership.key.account));
-        accounts.chain([None]).any(|account| reserved.admits(user, account))
+        accounts.chain([None]).any(|account| self.is_listed(reserved, user, account))
     }
 }

@@ -251,7 +251,7 @@ fn every_ending_has_its_kind() {
 fn when_answers_with_options_and_submits_nothing() {
     let mut cluster = Cluster::new(NODE);
     cluster.submit("-c 6 -t 30");
-    let applicant = Applicant { caller: Arc::new(user(1002)), owner: Arc::new(user(1002)) };
+    let applicant = Applicant { caller: Arc::new(user(1002)), owner: Arc::new(user(1002)), favoured: false };
     let when = |options| {
         cluster
             .ask(1002, None, |explainer| explainer.foretell(&applicant, submission(options), &Stored::default()))

@@ -209,7 +209,12 @@ impl Cluster {
         let forgotten = self.core.forgotten_targets(&submission.dependency);
         let past = self.records.values().filter(|job| forgotten.contains(&job.array_id())).map(|job| (**job).clone());
         let stored = Stored { past: past.collect(), ..Stored::default() };
-        let answer = self.core.submit(&Applicant { caller: owner.clone(), owner }, submission, &stored, self.now);
+        let answer = self.core.submit(
+            &Applicant { caller: owner.clone(), owner, favoured: false },
+            submission,
+            &stored,
+            self.now,
+        );
         self.settle();
         answer
     }

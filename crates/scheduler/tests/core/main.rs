@@ -14,5 +14,6 @@ mod policy;
 mod policy_properties;
 mod preemption;
 mod properties;
+mod reservations;
 mod steps;
 mod usage;

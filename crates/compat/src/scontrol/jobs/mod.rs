@@ -135,6 +135,11 @@ fn as_user<T>(user: Uid, call: impl FnOnce() -> Result<T, ClientError>) -> Resul
 }
 
 fn tell(session: &mut Session, verdicts: &[Verdict], successes_too: bool) -> Outcome {
+    for verdict in verdicts {
+        if let Verdict::Done(remarks) = verdict {
+            remarks.iter().for_each(|remark| session.console.error(remark));
+        }
+    }
     let messages: Vec<_> = verdicts.iter().flat_map(|verdict| verdict.messages(successes_too)).collect();
     if !session.quiet {
         messages.iter().for_each(|message| session.console.say(message));

@@ -10,12 +10,10 @@ pub const NO_ERROR: &str = "No error";
 
 #[derive(Debug)]
 pub enum Verdict {
-    Done,
+    /// With what the site's rules said.
+    Done(Vec<String>),
     /// With the job as it was typed.
-    Refused {
-        job: String,
-        error: ClientError,
-    },
+    Refused { job: String, error: ClientError },
     /// Some tasks of an array were refused.
     ByTask(Changed),
 }
@@ -24,7 +22,7 @@ impl Verdict {
     pub fn new(job: &str, answer: Result<Changed, ClientError>) -> Self {
         let error = match answer {
             Ok(changed) => match changed.failures.first() {
-                None => return Verdict::Done,
+                None => return Verdict::Done(changed.messages),
                 Some(failure) if failure.job.tasks.is_some() => return Verdict::ByTask(changed),
                 Some(failure) => failure.refusal.clone().into(),
             },
@@ -44,7 +42,7 @@ impl Verdict {
     /// That, or the first of a task's.
     pub fn into_error(self) -> Option<ClientError> {
         match self {
-            Verdict::Done => None,
+            Verdict::Done(_) => None,
             Verdict::Refused { error, .. } => Some(error),
             Verdict::ByTask(changed) => changed.failures.into_iter().next().map(|failure| failure.refusal.into()),
         }
@@ -53,9 +51,10 @@ impl Verdict {
     /// None if all went well. With `successes_too`, an array's other tasks are listed beside the refused ones.
     pub fn messages(&self, successes_too: bool) -> Vec<Message> {
         match self {
-            Verdict::Done => Vec::new(),
+            Verdict::Done(_) => Vec::new(),
             Verdict::Refused { job, error } => {
-                Failure::plain(format_args!("{error} for job {job}")).because(error).messages
+                let verdict = Failure::plain(format_args!("{error} for job {job}")).because(error);
+                Failure::ahead_of(error).followed_by(verdict).messages
             }
             Verdict::ByTask(changed) => {
                 let successes = changed.jobs.iter().filter(|_| successes_too).map(|job| (job, None));
@@ -68,7 +67,11 @@ impl Verdict {
 
 /// One line for all the tasks that fared alike, in the order of their first tasks.
 fn task_lines<'a>(results: impl Iterator<Item = (&'a JobRef, Option<&'a Refusal>)>) -> Vec<Message> {
-    let wording = |refusal: Option<&Refusal>| refusal.map_or_else(|| NO_ERROR.into(), ToString::to_string);
+    let wording = |refusal: Option<&Refusal>| match refusal {
+        None => NO_ERROR.into(),
+        Some(refusal) if refusal.messages.is_empty() => refusal.to_string(),
+        Some(refusal) => format!("{refusal} ({})", refusal.messages.join(" ")),
+    };
     let groups = results.into_group_map_by(|(job, refusal)| (job.id, wording(*refusal)));
     let merged = groups.into_iter().map(|((id, wording), group): ((JobId, String), _)| {
         let ranges = group.iter().flat_map(|(job, _)| &job.tasks).flat_map(TaskSet::ranges).copied().collect();

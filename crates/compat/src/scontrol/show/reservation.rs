@@ -1,8 +1,8 @@
 //! `show reservation`.
 
 use itertools::Itertools;
-use sluice_model::ReservationView;
 use sluice_model::text::{date, duration};
+use sluice_model::{ReservationFlag, ReservationView};
 
 use super::record::{NULL, Record, add, hosts_or, list_or, or};
 use crate::scontrol::{Outcome, Session};
@@ -25,17 +25,37 @@ fn describe(view: &ReservationView) -> Record {
 
     let (nodes, count, cores) = (hosts_or(&held.nodes, NULL), held.nodes.len(), view.cores);
     let (features, partition) = (or(held.features.as_ref(), NULL), or(held.partition.as_ref(), NULL));
-    let flags = held.flags.iter().join(",");
+    let flag = |flag: &ReservationFlag| match flag {
+        ReservationFlag::PurgeComp => format!("{flag}={}", duration::long(held.purge_after)),
+        _ => flag.to_string(),
+    };
+    let flags = held.flags.iter().map(flag).join(",");
     add!(
         record,
         "Nodes={nodes} NodeCnt={count} CoreCnt={cores} Features={features} PartitionName={partition} Flags={flags}"
     );
-    add!(record, "TRES=cpu={}", view.cpus);
+    for part in &held.parts {
+        add!(record, "  NodeName={} CoreIDs={}", part.node, ranges(&part.cores));
+    }
+    let gres = view.gres.iter().sorted_by_key(|gres| gres.kind.is_none());
+    let gres = gres.map(|gres| format!(",gres/{}={}", gres.label(), gres.count)).join("");
+    add!(record, "TRES={}", or((view.cpus > 0).then(|| format!("cpu={}{gres}", view.cpus)), NULL));
 
     let [users, groups, accounts] = [&held.users, &held.groups, &held.accounts].map(|names| list_or(names, NULL));
+    let licenses = or(held.licenses.as_ref(), NULL);
     let state = if view.active { "ACTIVE" } else { "INACTIVE" };
-    add!(record, "Users={users} Groups={groups} Accounts={accounts} Licenses={NULL} State={state} BurstBuffer={NULL}");
-    add!(record, "MaxStartDelay={NULL}");
+    add!(
+        record,
+        "Users={users} Groups={groups} Accounts={accounts} Licenses={licenses} State={state} BurstBuffer={NULL}"
+    );
+    add!(record, "MaxStartDelay={}", or(held.max_start_delay.map(duration::long), NULL));
     record.optional("Comment", held.comment.as_ref());
     record
+}
+
+/// `0-2,5`.
+fn ranges(ids: &[u32]) -> String {
+    let runs =
+        ids.iter().map(|&id| (id, id)).coalesce(|a, b| if a.1 + 1 == b.0 { Ok((a.0, b.1)) } else { Err((a, b)) });
+    runs.map(|(first, last)| if first == last { first.to_string() } else { format!("{first}-{last}") }).join(",")
 }

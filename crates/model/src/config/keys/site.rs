@@ -1,7 +1,8 @@
 //! The options of `PrivateData` and `JobSubmitPlugins`.
 
 use super::cluster::Draft;
-use super::{Key, REMOVED, always, honoured, not_needed};
+use super::{Key, REMOVED, always, honoured, not_needed, refused};
+use crate::config::SubmitRule;
 
 pub static PRIVATE: &[Key<Draft>] = &[
     always("none"),
@@ -14,4 +15,14 @@ pub static PRIVATE: &[Key<Draft>] = &[
     honoured!("users user", |d, _| d.config.private_data.users = true),
     not_needed("events event", "there is no list of events"),
     not_needed("cloud", REMOVED),
+];
+
+pub static SUBMIT: &[Key<Draft>] = &[
+    honoured!("lua job_submit/lua", |d, _| d.config.submit_rules.push(SubmitRule::Lua)),
+    honoured!("all_partitions job_submit/all_partitions", |d, _| d.config.submit_rules.push(SubmitRule::AllPartitions)),
+    honoured!("require_timelimit job_submit/require_timelimit", |d, _| {
+        d.config.submit_rules.push(SubmitRule::RequireTimeLimit)
+    }),
+    not_needed("logging job_submit/logging", "every submission is kept for sacct"),
+    refused("*", "jobs would be accepted without its rules; write them in job_submit.lua"),
 ];
