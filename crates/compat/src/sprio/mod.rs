@@ -199,7 +199,7 @@ fn sort_keys(console: &mut Console, options: &Options) -> Vec<SortKey<Factors>> 
     listing::sort_letters(&letters).filter_map(key).collect()
 }
 
-fn load(client: &Client, filter: JobFilter) -> Result<Vec<JobPriority>, ClientError> {
+pub fn load(client: &Client, filter: JobFilter) -> Result<Vec<JobPriority>, ClientError> {
     let mut all = Vec::new();
     client.query(Query::Priorities(filter), |answer| {
         if let Answer::Priorities { jobs } = answer {

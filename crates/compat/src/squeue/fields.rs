@@ -127,7 +127,7 @@ const FIELDS: &[F] = &[
     F::new(Record, "PreemptTime", "PREEMPT_TIME", |row| row.record().preemption.map_or(Value::Absent, |given| given.at.into())),
     F::new(Record, "Prefer", "PREFER", |row| Value::or_null(row.resources().prefer.as_ref())),
     F::new(View, "Priority", "PRIORITY", priority_fraction).letter('p').sorted_by(|row| row.priority_rank()),
-    F::new(View, "PriorityLong", "PRIORITY", |row| row.job.priority.into())
+    F::new(View, "PriorityLong", "PRIORITY", |row| row.priority().into())
         .letter('Q').sorted_by(|row| row.priority_rank()),
     F::new(View, "Profile", "PROFILE", |_| "NotSet".into()),
     F::new(Record, "QOS", "QOS", |row| Value::or(row.record().request.qos.as_ref(), wording::DEFAULT_QOS)).letter('q'),
@@ -188,7 +188,7 @@ fn exit_code<'r>(row: &'r JobRow) -> Value<'r> {
 }
 
 fn priority_fraction<'r>(row: &'r JobRow) -> Value<'r> {
-    format!("{:.14}", f64::from(row.job.priority) / f64::from(u32::MAX)).into()
+    format!("{:.14}", f64::from(row.priority()) / f64::from(u32::MAX)).into()
 }
 
 fn planned_nodes<'r>(row: &'r JobRow) -> Value<'r> {

@@ -9,7 +9,8 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-use sluice_model::{JobView, RefusalCode};
+use itertools::Itertools;
+use sluice_model::{JobFilter, JobView, RefusalCode};
 use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -67,6 +68,12 @@ fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -
         let jobs = load(client, &selection, settings, with_records)?;
         if settings.steps && !jobs.is_empty() {
             context.steps = RunningSteps::load(client, selection.filter.clone()).map_err(load_failure)?;
+        }
+        let has_choices = |job: &JobView| job.partition.contains(',') && job.priority > 0;
+        if settings.per_partition && jobs.iter().any(has_choices) {
+            let filter = JobFilter { users: selection.filter.users.clone(), ..JobFilter::default() };
+            let factors = crate::sprio::load(client, filter).map_err(load_failure)?;
+            context.priorities = factors.into_iter().into_group_map_by(|factors| factors.job);
         }
         context.now = SystemTime::now().into();
         if !settings.reporting.no_header {

@@ -20,6 +20,8 @@ const FOLDED_ID_BYTES: usize = 31;
 /// What all lines share.
 #[derive(Debug, Default)]
 pub struct Context {
+    /// With `-P`: of jobs that wait, in each of their partitions.
+    pub priorities: std::collections::HashMap<sluice_model::JobId, Vec<sluice_model::JobPriority>>,
     pub now: Timestamp,
     /// Empty unless something needs it.
     pub cluster: ClusterView,
@@ -106,6 +108,12 @@ impl<'a> JobRow<'a> {
         JobRow { step, ..self }
     }
 
+    /// With `-P`, the one that it has in this line's partition.
+    pub fn priority(&self) -> u32 {
+        let mut own = self.context.priorities.get(&self.job.id).into_iter().flatten();
+        own.find(|factors| factors.partition == self.partition).map_or(self.job.priority, |factors| factors.priority)
+    }
+
     fn in_partition(self, partition: &'a str) -> Self {
         let found = self.context.cluster.partitions.iter().find(|known| known.config.name == partition);
         JobRow { partition, tier: found.map_or(0, |found| found.config.priority_tier), ..self }
@@ -147,7 +155,7 @@ impl<'a> JobRow<'a> {
     }
 
     pub fn priority_rank(&self) -> Value<'a> {
-        (u64::from(self.tier) << 32 | u64::from(self.job.priority)).into()
+        (u64::from(self.tier) << 32 | u64::from(self.priority())).into()
     }
 
     pub fn nodes(&self) -> &'a str {
@@ -189,7 +197,7 @@ impl<'a> JobRow<'a> {
 
     /// When its priority began to grow with age. The tasks of an array that share a record gain nothing.
     pub fn accrue_time(&self) -> Option<Timestamp> {
-        self.record().eligible.filter(|_| self.job.reason != Reason::JobArrayTaskLimit)
+        self.record().accrues_since.filter(|_| self.job.reason != Reason::JobArrayTaskLimit)
     }
 
     /// For each node, CPU or GPU, whichever was asked for.

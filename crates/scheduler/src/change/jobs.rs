@@ -1,6 +1,5 @@
 //! Cancelling, signalling, holding, requeuing and suspending jobs.
 
-use itertools::Itertools;
 use sluice_model::{
     ArrayTasks, Changed, Hold, Identity, Job, JobAction, JobFailure, JobFilter, JobRef, JobState, NodeTask, Refusal,
     RefusalCode, Signal, SignalScope, TaskSet,
@@ -217,32 +216,6 @@ impl Scheduler {
             (JobState::Running, true) | (JobState::Suspended, false) => self.set_suspended(job, suspend),
             (_, true) => {}
             (_, false) => return Err(RefusalCode::JobNotSuspended.into()),
-        }
-        Ok(())
-    }
-
-    /// The job trades places with the same user's jobs ahead of it, so nobody else is passed.
-    fn move_to_top(&mut self, job: &Arc<Job>) -> Result<(), Refusal> {
-        if job.state != JobState::Pending {
-            return Err(RefusalCode::JobNotPending.into());
-        }
-        if job.hold.is_some() {
-            return Err(RefusalCode::JobHeld.into());
-        }
-        let is_peer = |other: &&Arc<Job>| {
-            let (theirs, ours) = (&other.request, &job.request);
-            other.id != job.id
-                && other.state == JobState::Pending
-                && other.priority() >= job.priority()
-                && (&theirs.partitions, &theirs.account, &theirs.qos) == (&ours.partitions, &ours.account, &ours.qos)
-        };
-        let ahead = self.live_jobs_of(job.owner.uid).filter(is_peer).cloned().collect_vec();
-        // There is no priority below 1 for the others to step down to, and one above would pass other users.
-        let Some(top @ 2..) = ahead.iter().map(|other| other.priority()).max() else { return Ok(()) };
-        self.edit(job, |job| (job.base_priority, job.priority_fixed) = (top, true));
-        for other in ahead {
-            let lower = (other.priority() - 1).max(1);
-            self.edit(&other, |other| (other.base_priority, other.priority_fixed) = (lower, true));
         }
         Ok(())
     }

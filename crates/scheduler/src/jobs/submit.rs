@@ -60,6 +60,7 @@ impl Scheduler {
         }
         self.check_dependency(job.id, &mut job.dependency, &stored.past)?;
         self.admit(&mut job)?;
+        self.note_priority(&mut job);
         if !test_only {
             self.check_policy(&job)?;
         }

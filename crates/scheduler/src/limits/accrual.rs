@@ -9,7 +9,7 @@ impl Scheduler {
     /// From when a waiting job's age counts. One that has a place among those that accrue keeps it.
     pub(crate) fn accrual_date(&self, job: &Job) -> Option<Timestamp> {
         if self.accrues_always() {
-            return Some(job.submitted);
+            return Some(job.accrues_since.filter(|&since| since <= self.now).unwrap_or(job.submitted));
         }
         let eligible = job.eligible?;
         if let Some(since) = job.accrues_since.filter(|&since| since <= self.now && eligible <= self.now) {

@@ -1,9 +1,9 @@
 //! The factors of a job's priority.
 
 use sluice_model::config::PriorityFlag;
-use sluice_model::{Job, PriorityFactor, PriorityTerm, Resource, Timestamp, Tres};
+use sluice_model::{Job, JobPriority, JobState, PriorityFactor, PriorityTerm, Timestamp, Tres};
 
-use crate::hardware::{NodeSet, PartitionId};
+use crate::hardware::PartitionId;
 use crate::{Scheduler, demand};
 
 /// What each factor is measured against.
@@ -33,7 +33,50 @@ impl Scheduler {
         self.age(accrues_since) * self.priority_policy().weight(&PriorityFactor::Age)
     }
 
-    pub(super) fn priority_terms<'a>(
+    pub fn priority_factors(&self, job: &Job, partition: &str) -> JobPriority {
+        let request = &job.request;
+        let mut factors = JobPriority {
+            job: job.id,
+            partition: partition.into(),
+            user: job.owner.user.clone(),
+            account: request.account.clone(),
+            qos: request.qos.clone(),
+            priority: job.base_priority,
+            fixed: job.priority_fixed,
+            ..JobPriority::default()
+        };
+        if !job.priority_fixed {
+            // Defaults differ between partitions, and the record has those of the first.
+            let choice = job.partitions().iter().position(|name| name == partition).filter(|&choice| choice > 0);
+            let spec = choice.and_then(|choice| self.class_of(job, choice).spec);
+            let tres = spec.as_ref().map_or(&job.needs.tres, |spec| &spec.tres);
+            factors.terms = self.priority_terms(job, partition, tres).collect();
+            let kept = factors.terms.iter_mut().find(|term| term.factor == PriorityFactor::FairShare);
+            if let Some((term, association)) = kept.zip(self.charged_association(job, partition)) {
+                term.value = self.fair_share_since(association, job.submitted);
+            }
+            (factors.site, factors.nice) = (request.site_factor, request.nice);
+            factors.priority = (factors.points() as u32).max(1);
+        }
+        factors
+    }
+
+    /// For a job that no longer waits, under `CALCULATE_RUNNING`.
+    pub(crate) fn running_priority(&self, job: &Job) -> Option<u32> {
+        let goes_on = self.is_multifactor() && self.priority_policy().has(PriorityFlag::CalculateRunning);
+        let partition = job.partitions().first().filter(|_| goes_on && job.state == JobState::Running)?;
+        Some(self.priority_factors(job, partition).priority)
+    }
+
+    /// Keeps a new job's priority in its record, for the history to show until it starts.
+    pub(crate) fn note_priority(&self, job: &mut Job) {
+        if self.is_multifactor() && !job.priority_fixed && !self.priority_policy().weights.is_empty() {
+            let each = job.partitions().iter().map(|partition| self.priority_factors(job, partition).priority);
+            job.base_priority = each.max().unwrap_or(1).saturating_add_signed(job.request.nice);
+        }
+    }
+
+    fn priority_terms<'a>(
         &'a self,
         job: &'a Job,
         partition: &'a str,
@@ -70,10 +113,7 @@ impl Scheduler {
                 scaled(self.charged_qos(job)?.priority.into(), scales.qos.into(), PriorityFlag::NoNormalQos)
             }
             PriorityFactor::Tres(resource) => {
-                let whole = match resource {
-                    Resource::License(_) => &scales.cluster,
-                    _ => scales.partitions.get(partition_id()?)?,
-                };
+                let whole = scales.partitions.get(partition_id()?)?;
                 scaled(tres.of(resource) as f64, whole.of(resource) as f64, PriorityFlag::NoNormalTres)
             }
         })
@@ -99,15 +139,12 @@ impl Scheduler {
 
     pub(super) fn measure_scales(&self) -> Scales {
         let (book, config) = (self.book(), self.config());
-        let total =
-            |nodes: &NodeSet| self.configured(nodes.ones().map(|id| self.layout.node(id)), nodes.count_ones(..) as u32);
-        let hardware = self.configured(config.nodes.iter(), config.nodes.len() as u32);
         Scales {
             association: book.associations.values().filter_map(|each| each.priority).max().unwrap_or(0),
             partition: config.partitions.iter().map(|each| each.priority_job_factor).max().unwrap_or(0),
             qos: book.qos.values().map(|qos| qos.priority).max().unwrap_or(0),
-            cluster: Tres { licenses: config.licenses.clone(), ..hardware },
-            partitions: self.layout.partition_nodes.iter().map(total).collect(),
+            cluster: self.configured(config.nodes.iter(), config.nodes.len() as u32),
+            partitions: self.layout.partition_nodes.iter().map(|nodes| self.offered(nodes)).collect(),
         }
     }
 }

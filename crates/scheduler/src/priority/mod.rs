@@ -6,6 +6,8 @@
 mod billing;
 mod factors;
 mod meter;
+mod peaks;
+mod top;
 mod tree;
 mod usage;
 mod view;
@@ -24,6 +26,7 @@ pub(crate) struct Priorities {
     ledger: Ledger,
     scales: Arc<Scales>,
     tree: Arc<Tree>,
+    peaks: Arc<peaks::Peaks>,
     calculated: Timestamp,
     wake: Option<Timestamp>,
 }
@@ -87,6 +90,7 @@ impl Scheduler {
 
     pub(crate) fn recalculate(&mut self) {
         let next_reset = self.reset_if_due();
+        self.priorities.peaks = Arc::new(self.extended_peaks());
         self.priorities.tree = Arc::new(self.grow_tree());
         self.priorities.calculated = self.now;
         let next = self.changes_with_time().then(|| self.now + self.priority_policy().calc_period);

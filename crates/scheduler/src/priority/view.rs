@@ -17,26 +17,6 @@ use crate::Scheduler;
 type Commitments<'a> = BTreeMap<&'a Consumer, BTreeMap<&'a Resource, f64>>;
 
 impl Scheduler {
-    pub fn priority_factors(&self, job: &Job, partition: &str) -> JobPriority {
-        let request = &job.request;
-        let mut factors = JobPriority {
-            job: job.id,
-            partition: partition.into(),
-            user: job.owner.user.clone(),
-            account: request.account.clone(),
-            qos: request.qos.clone(),
-            priority: job.base_priority,
-            fixed: job.priority_fixed,
-            ..JobPriority::default()
-        };
-        if !job.priority_fixed {
-            factors.terms = self.priority_terms(job, partition, &job.needs.tres).collect();
-            (factors.site, factors.nice) = (request.site_factor, request.nice);
-            factors.priority = (factors.points() as u32).max(1);
-        }
-        factors
-    }
-
     /// A line for each partition of each job whose priority is being worked out.
     pub fn job_priorities<'a>(
         &'a self,
@@ -45,7 +25,7 @@ impl Scheduler {
     ) -> impl Iterator<Item = JobPriority> + 'a {
         let running_too = self.priority_policy().has(PriorityFlag::CalculateRunning);
         let is_listed = move |job: &&Arc<Job>| match job.state {
-            _ if job.hold.is_some() => false,
+            _ if job.hold.is_some() || !self.is_multifactor() => false,
             JobState::Pending => self.accrues_always() || job.eligible.is_some_and(|since| since <= self.now),
             state => running_too && state == JobState::Running,
         };

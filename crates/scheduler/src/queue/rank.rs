@@ -107,11 +107,12 @@ impl Scheduler {
 
     pub(crate) fn rank(&self, class: &Class, seat: Seat) -> Rank {
         let (key, standing) = (&class.key, class.standing);
+        let points = standing.points + self.kept_points(key, seat.submitted);
         let priority = match key.fixed_priority {
             Some(fixed) => fixed,
             None if !self.is_multifactor() => seat.base_priority.0.saturating_add_signed(key.nice.saturating_neg()),
-            None if !self.age_counts() || seat.is_ageless() => standing.points as u32,
-            None => (standing.points + self.age_points(Some(seat.accrues_since))) as u32,
+            None if !self.age_counts() || seat.is_ageless() => points as u32,
+            None => (points + self.age_points(Some(seat.accrues_since))) as u32,
         };
         Rank {
             preempting_power: Reverse(standing.preempting_power),
@@ -139,7 +140,7 @@ impl Scheduler {
     /// The highest that a waiting job has in any of its partitions. Zero for a held job.
     pub fn priority_of(&self, job: &Job) -> u32 {
         if job.state != JobState::Pending || job.hold.is_some() || !self.is_multifactor() {
-            return job.priority();
+            return self.running_priority(job).filter(|_| job.hold.is_none()).unwrap_or(job.priority());
         }
         (0..job.request.partitions.len()).map(|choice| self.rank_of(job, choice).priority()).max().unwrap_or(1)
     }

@@ -17,10 +17,7 @@ impl Scheduler {
         planned.extend(self.plan.bookings.values().flat_map(|booking| booking.nodes.iter().copied()));
         let partition = |(id, (config, nodes)): (usize, (&PartitionConfig, &NodeSet))| PartitionView {
             config: config.clone(),
-            tres: self.layout.billed(
-                self.configured(nodes.ones().map(|node| self.layout.node(node)), nodes.count_ones(..) as u32),
-                id,
-            ),
+            tres: self.layout.billed(self.offered(nodes), id),
             preempt_mode: self.config().preemption.shown(config.preempt_mode),
             concealed: self.conceals(config, caller),
         };
@@ -61,6 +58,14 @@ impl Scheduler {
 
     pub(crate) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
         !self.is_administrator(caller) && (partition.hidden || !self.is_in_groups(caller, partition))
+    }
+
+    /// What these nodes have, and the cluster's tracked licences.
+    pub(crate) fn offered(&self, nodes: &NodeSet) -> Tres {
+        let config = self.config();
+        let licenses = config.licenses.iter().filter(|license| config.tracked_licenses.contains(&license.name));
+        let hardware = self.configured(nodes.ones().map(|node| self.layout.node(node)), nodes.count_ones(..) as u32);
+        Tres { licenses: licenses.cloned().collect(), ..hardware }
     }
 
     pub(crate) fn configured<'a>(&self, nodes: impl Iterator<Item = &'a NodeConfig>, count: u32) -> Tres {

@@ -13,6 +13,7 @@ mod planning;
 mod policy;
 mod policy_properties;
 mod preemption;
+mod priority;
 mod properties;
 mod reservations;
 mod steps;
