@@ -154,6 +154,7 @@ impl Scheduler {
         for id in self.priorities.ledger.bills.keys().copied().collect_vec() {
             self.meter_job(id, self.job(id).cloned().as_deref());
         }
+        self.follow_renames();
         self.follow_moves();
         for (consumer, meter) in self.priorities.ledger.meters.clone() {
             let half_life = self.half_life(&consumer);
@@ -163,6 +164,19 @@ impl Scheduler {
             } else if meter.half_life != half_life {
                 self.altered_meter(&consumer).half_life = half_life;
             }
+        }
+    }
+
+    /// A user who is renamed keeps the ids of their associations, and so their usage.
+    fn follow_renames(&mut self) {
+        let (old, new) = (self.priorities.ledger.book.clone(), self.accounts.book.clone());
+        let gone = old.associations.values().filter(|was| !new.associations.contains_key(&was.key));
+        let gone: BTreeMap<_, _> = gone.map(|was| ((was.id, &was.key.account), &was.key)).collect();
+        for renamed in new.associations.values().filter(|each| !old.associations.contains_key(&each.key)) {
+            let Some(&was) = gone.get(&(renamed.id, &renamed.key.account)) else { continue };
+            let (used, now) = (self.meter(&Consumer::Association(was.clone())).clone(), self.now);
+            let meter = self.altered_meter(&Consumer::Association(renamed.key.clone()));
+            used.readings(now).for_each(|(measure, amount)| meter.add(measure, amount));
         }
     }
 
