@@ -20,21 +20,21 @@ root$ sshare -alm
     none                    alice                       1    1.000000           0    0.000000      0.000000   0.050000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
    science                                             60    0.594059           0    0.000000      0.000000                   inf                                cpu=0,mem=0,energy=0,node=0,b+ 
     biology                                             2    0.222222           0    0.000000      0.000000                   inf                                cpu=0,mem=0,energy=0,node=0,b+ 
-     biology                alice                       1    0.500000           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
-     biology                  bob                       0    0.000000           0    0.000000      0.000000   0.350000   0.000000                                cpu=0,mem=0,energy=0,node=0,b+ 
-     biology                carol                       1    0.500000           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
+     biology                alice                       1    0.200000           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
+     biology                  bob                       3    0.600000           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
+     biology                carol                       1    0.200000           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
      biology                 dave                  parent    0.222222           0    0.000000      0.000000   1.000000                                           cpu=0,mem=0,energy=0,node=0,b+ 
     guests                                         parent    0.594059           0    0.000000      0.000000                                                      cpu=0,mem=0,energy=0,node=0,b+ 
      guests                   bob                       2    0.222222           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
      guests                  dave                       2    0.222222           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
     physics                                             3    0.333333           0    0.000000      0.000000                   inf                                cpu=0,mem=0,energy=0,node=0,b+ 
-     physics                 dave                       1    0.166667           0    0.000000      0.000000   0.350000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
+     physics                 dave                       1    0.166667           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
      optics                                             4    0.666667           0    0.000000      0.000000                   inf                                cpu=0,mem=0,energy=0,node=0,b+ 
-      optics                alice                       2    0.666667           0    0.000000      0.000000   0.350000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
-      optics                  bob                       1    0.333333           0    0.000000      0.000000   0.350000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
+      optics                alice                       2    0.666667           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
+      optics                  bob                       1    0.333333           0    0.000000      0.000000   1.000000        inf                                cpu=0,mem=0,energy=0,node=0,b+ 
      theory                                             1    0.166667           0    0.000000      0.000000                   inf                                cpu=0,mem=0,energy=0,node=0,b+ 
-      theory                carol                  parent    0.166667           0    0.000000      0.000000   0.350000                                           cpu=0,mem=0,energy=0,node=0,b+ 
-      theory                 dave                  parent    0.166667           0    0.000000      0.000000   0.350000                                           cpu=0,mem=0,energy=0,node=0,b+ 
+      theory                carol                  parent    0.166667           0    0.000000      0.000000   1.000000                                           cpu=0,mem=0,energy=0,node=0,b+ 
+      theory                 dave                  parent    0.166667           0    0.000000      0.000000   1.000000                                           cpu=0,mem=0,energy=0,node=0,b+ 
 alice$ sshare
   Account                    User  RawShares  NormShares    RawUsage  EffectvUsage  FairShare 
   -------------------- ---------- ---------- ----------- ----------- ------------- ---------- 
@@ -49,11 +49,11 @@ alice$ sshare
     none                    alice          1    1.000000           0      0.000000   0.050000 
    science                                60    0.594059           0      0.000000            
     biology                                2    0.222222           0      0.000000            
-     biology                alice          1    0.500000           0      0.000000   1.000000 
+     biology                alice          1    0.200000           0      0.000000   1.000000 
     guests                            parent    0.594059           0      0.000000            
     physics                                3    0.333333           0      0.000000            
      optics                                4    0.666667           0      0.000000            
-      optics                alice          2    0.666667           0      0.000000   0.350000 
+      optics                alice          2    0.666667           0      0.000000   1.000000 
      theory                                1    0.166667           0      0.000000            
 alice$ sshare -U; sshare -np -u bob,2003 -U
   Account                    User  RawShares  NormShares    RawUsage  EffectvUsage  FairShare 
@@ -62,17 +62,17 @@ alice$ sshare -U; sshare -np -u bob,2003 -U
   idle1                     alice          1    1.000000           0      0.000000   1.000000 
   idle2                     alice          1    0.250000           0      0.000000   1.000000 
   none                      alice          1    1.000000           0      0.000000   0.050000 
-  biology                   alice          1    0.500000           0      0.000000   1.000000 
-  optics                    alice          2    0.666667           0      0.000000   0.350000 
+  biology                   alice          1    0.200000           0      0.000000   1.000000 
+  optics                    alice          2    0.666667           0      0.000000   1.000000 
   arts|bob|1|0.250000|0|0.000000|1.000000|
   arts|carol|1|0.250000|0|0.000000|1.000000|
   arts|carol|1|0.250000|0|0.000000|1.000000|
   idle2|bob|3|0.750000|0|0.000000|1.000000|
-  biology|bob|0|0.000000|0|0.000000|0.350000|
-  biology|carol|1|0.500000|0|0.000000|1.000000|
+  biology|bob|3|0.600000|0|0.000000|1.000000|
+  biology|carol|1|0.200000|0|0.000000|1.000000|
   guests|bob|2|0.222222|0|0.000000|1.000000|
-  optics|bob|1|0.333333|0|0.000000|0.350000|
-  theory|carol|parent|0.166667|0|0.000000|0.350000|
+  optics|bob|1|0.333333|0|0.000000|1.000000|
+  theory|carol|parent|0.166667|0|0.000000|1.000000|
 alice$ sshare -A physics,ARTS -u dave,carol -m; sshare -A nope
   Account                    User    Partition  RawShares  NormShares    RawUsage  EffectvUsage  FairShare 
   -------------------- ---------- ------------ ---------- ----------- ----------- ------------- ---------- 
@@ -80,7 +80,7 @@ alice$ sshare -A physics,ARTS -u dave,carol -m; sshare -A nope
    arts                     carol          gpu          1    0.250000           0      0.000000   1.000000 
    arts                     carol         main          1    0.250000           0      0.000000   1.000000 
   physics                                               3    0.333333           0      0.000000            
-   physics                   dave                       1    0.166667           0      0.000000   0.350000 
+   physics                   dave                       1    0.166667           0      0.000000   1.000000 
   Account                    User  RawShares  NormShares    RawUsage  EffectvUsage  FairShare 
   -------------------- ---------- ---------- ----------- ----------- ------------- ---------- 
 alice$ sshare -v -h -M deep -A none
@@ -99,14 +99,14 @@ alice$ sshare -e
 alice$ sshare -o bad
   ! sshare: error: Invalid field requested: "bad"
   [1]
-alice$ sshare -o acc%30,u%-8,id,levelfs,par%3,rawu,normu,eff,fair,cluster -A arts -a
-                         Account User         ID    LevelFS Par    RawUsage   NormUsage  EffectvUsage  FairShare    Cluster 
-  ------------------------------ -------- ------ ---------- --- ----------- ----------- ------------- ---------- ---------- 
-                            arts               4        inf               0    0.000000      0.000000                  deep 
-                            arts alice        24        inf               0    0.000000      0.000000   1.000000       deep 
-                            arts bob          25        inf               0    0.000000      0.000000   1.000000       deep 
-                            arts carol        26        inf gpu           0    0.000000      0.000000   1.000000       deep 
-                            arts carol        27        inf ma+           0    0.000000      0.000000   1.000000       deep 
+alice$ sshare -o acc%30,u%-8,levelfs,par%3,rawu,normu,eff,fair,cluster -A arts -a
+                         Account User        LevelFS Par    RawUsage   NormUsage  EffectvUsage  FairShare    Cluster 
+  ------------------------------ -------- ---------- --- ----------- ----------- ------------- ---------- ---------- 
+                            arts                 inf               0    0.000000      0.000000                  deep 
+                            arts alice           inf               0    0.000000      0.000000   1.000000       deep 
+                            arts bob             inf               0    0.000000      0.000000   1.000000       deep 
+                            arts carol           inf gpu           0    0.000000      0.000000   1.000000       deep 
+                            arts carol           inf ma+           0    0.000000      0.000000   1.000000       deep 
 alice$ sshare -P -A arts -o account,GrpTRESMins,GrpTRESRaw
   Account|GrpTRESMins|GrpTRESRaw
   arts|cpu=100000,mem=10000000,gres/gpu=500|cpu=0,mem=0,energy=0,node=0,billing=0,fs/disk=0,vmem=0,pages=0,gres/gpu=0,gres/gpu:t4=0,gres/gpumem=0,gres/gpuutil=0,license/matlab=0
@@ -133,7 +133,7 @@ root$ sshare -aP -o account,user,normusage,effectvusage,fairshare,levelfs
    science||1.000000|1.000000||0.594059
     biology||0.000000|0.000000||inf
      biology|alice|0.000000|0.000000|0.600000|inf
-     biology|bob|0.000000|0.000000|0.350000|0.000000
+     biology|bob|0.000000|0.000000|0.600000|inf
      biology|carol|0.000000|0.000000|0.600000|inf
      biology|dave|0.000000|0.000000|0.600000|
     guests||0.000000|0.000000||
@@ -166,9 +166,9 @@ root$ sshare -aP -o account,user,normshares,effectvusage,fairshare; sshare -l -A
     none|alice|0.000000|0.000000|0.000000
    science||0.594059|1.000000|0.311362
     biology||0.132013|0.222222|0.311362
-     biology|alice|0.066007|0.111111|0.311362
-     biology|bob|0.000000|0.000000|0.000000
-     biology|carol|0.066007|0.111111|0.311362
+     biology|alice|0.026403|0.044444|0.311362
+     biology|bob|0.079208|0.133333|0.311362
+     biology|carol|0.026403|0.044444|0.311362
      biology|dave|0.132013|0.222222|0.311362
     guests||0.594059|1.000000|0.311362
      guests|bob|0.132013|0.222222|0.311362

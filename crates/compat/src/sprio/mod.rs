@@ -22,6 +22,7 @@ enum Key {
     Clusters,
     Format,
     Jobs,
+    Local,
     Long,
     NoHeader,
     Normalised,
@@ -32,8 +33,6 @@ enum Key {
     Verbose,
     Weights,
 }
-
-const ALONE: &str = "a cluster stands alone";
 
 const OPTIONS: &[Opt<Key>] = &[
     Opt::new(Key::Jobs, "-j, --jobs[=LIST]", "only these jobs"),
@@ -47,9 +46,9 @@ const OPTIONS: &[Opt<Key>] = &[
     Opt::new(Key::NoHeader, "-h, --noheader", "no heading"),
     Opt::new(Key::Clusters, "-M, --clusters, --cluster=NAME", "check the cluster's name").env(&["SLURM_CLUSTERS"]),
     Opt::new(Key::Sibling, "--sibling", "add the column for a federation's clusters").env(&["SPRIO_SIBLING"]),
+    Opt::new(Key::Local, "--local", "undo --sibling").env(&["SPRIO_LOCAL"]),
     Opt::new(Key::Verbose, "-v, --verbose", "repeat the options first"),
-    Opt::not_needed("--federation", ALONE),
-    Opt::not_needed("--local", ALONE),
+    Opt::not_needed("--federation", "a cluster stands alone"),
     Opt::HELP,
     Opt::USAGE,
     Opt::VERSION,
@@ -174,7 +173,7 @@ fn default_format(options: &Options, weights: &Weights) -> bstr::BString {
         false => format!("%.{width}{letter}"),
     };
     let mut columns = vec!["%.15i %9r".to_owned()];
-    columns.extend(options.has(Key::Sibling).then(|| "%.8c".into()));
+    columns.extend((options.has(Key::Sibling) && !options.has(Key::Local)).then(|| "%.8c".into()));
     columns.extend((long || options.has(Key::Users)).then(|| "%.8u".into()));
     columns.extend(long.then(|| "%.8o".into()));
     columns.push(column(10, 'Y'));

@@ -192,7 +192,7 @@ fn replay(listing: &str, conf: &str) -> Vec<ShareView> {
     Scheduler::restore(Arc::new(config), saved, START).share_views(&user(0))
 }
 
-/// The files are Slurm 24.11's answers on the cluster `deep`, after ten jobs: Account, User, Partition, RawShares,
+/// The files are Slurm 24.11's answers after ten jobs: Account, User, Partition, RawShares,
 /// NormShares, RawUsage, NormUsage, EffectvUsage, FairShare, LevelFS.
 #[test]
 fn fair_share_on_four_levels_is_slurms_to_six_places() {
