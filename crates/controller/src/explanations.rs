@@ -1,6 +1,6 @@
-//! `why` and `when`. They cost far more than other queries, so they take turns on a thread that gives way.
+//! `why`, `when`, `free` and `limits`. They cost far more than other queries, so they take turns on a thread that gives way.
 
-use sluice_model::{Explanation, Habit, HistoryFilter, Identity, Job, JobId, JobRef, Refusal, RunId, Step, Uid};
+use sluice_model::{Answer, Habit, HistoryFilter, Identity, Job, JobId, Query, Refusal, RunId, Step, Uid};
 use sluice_scheduler::{Dialect, Explainer, Past, Scheduler};
 use sluice_store::Reader;
 use std::collections::HashMap;
@@ -74,20 +74,18 @@ impl Desk {
         turns.insert(user, Arc::downgrade(&turn));
         turn
     }
+}
 
-    /// Without a job, about all of the caller's.
-    pub async fn why(
-        &self,
-        caller: Identity,
-        job: Option<JobRef>,
-        with_remedies: bool,
-    ) -> Result<Vec<Explanation>, Refusal> {
-        self.ask(caller, move |explainer| {
+pub(crate) fn answer(explainer: Explainer, query: Query) -> Result<Answer, Refusal> {
+    Ok(match query {
+        Query::Why { job, with_remedies } => {
             let explainer = Explainer { with_remedies, ..explainer };
-            job.map_or_else(|| Ok(explainer.explain_jobs_of(explainer.caller.uid)), |job| explainer.explain(&job))
-        })
-        .await
-    }
+            let all_mine = || Ok(explainer.explain_jobs_of(explainer.caller.uid));
+            Answer::Explanations { explanations: job.map_or_else(all_mine, |job| explainer.explain(&job))? }
+        }
+        Query::Vacancies => Answer::Vacancies { vacancies: explainer.vacancies() },
+        _ => Answer::Entitlements(explainer.entitlements()),
+    })
 }
 
 /// An answer without the past is better than none.

@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::access::Gate;
 use crate::engine::{Application, Reply, Request};
-use crate::explanations::Desk;
+use crate::explanations::{self, Desk};
 use crate::links::LinkId;
 use crate::rules::SiteRules;
 use crate::watch::Watch;
@@ -197,10 +197,10 @@ impl sluice_rpc::Service for Controller {
         let (shared, requests) = (self.shared.clone(), self.requests.clone());
         Ok(match query {
             Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),
-            Query::Why { job, with_remedies } => {
+            query @ (Query::Why { .. } | Query::Vacancies | Query::Entitlements) => {
                 let (answers, receiver) = mpsc::channel(1);
-                let explanations = self.desk.why(caller, job, with_remedies).await?;
-                let _ = answers.try_send(Ok(Answer::Explanations { explanations }));
+                let _ =
+                    answers.try_send(self.desk.ask(caller, |explainer| explanations::answer(explainer, query)).await);
                 receiver
             }
             Query::Access { job, step } => self.gate.answer(&shared.snapshot.load(), &caller, job, step)?,

@@ -5,6 +5,7 @@
 
 mod account;
 mod allocation;
+mod allowance;
 mod array;
 mod blocker;
 mod change;
@@ -39,6 +40,7 @@ mod view;
 
 pub use account::*;
 pub use allocation::*;
+pub use allowance::*;
 pub use array::*;
 pub use blocker::*;
 pub use change::*;

@@ -16,6 +16,9 @@ pub enum Query {
         with_records: bool,
     },
     History(HistoryFilter),
+    /// What the caller could have now.
+    Vacancies,
+    Entitlements,
     /// About a job or an array, or else about all of the caller's. Remedies cost the most.
     Why {
         job: Option<JobRef>,
@@ -56,6 +59,10 @@ pub enum Answer {
     History {
         jobs: Vec<Job>,
     },
+    Vacancies {
+        vacancies: Vec<crate::Vacancy>,
+    },
+    Entitlements(crate::Entitlements),
     Explanations {
         explanations: Vec<crate::Explanation>,
     },

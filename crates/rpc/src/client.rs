@@ -175,6 +175,20 @@ impl Client {
         }
     }
 
+    pub fn vacancies(&self) -> Result<Vec<sluice_model::Vacancy>, ClientError> {
+        match self.ask(Query::Vacancies)? {
+            Some(Answer::Vacancies { vacancies }) => Ok(vacancies),
+            _ => Err(unanswered()),
+        }
+    }
+
+    pub fn entitlements(&self) -> Result<sluice_model::Entitlements, ClientError> {
+        match self.ask(Query::Entitlements)? {
+            Some(Answer::Entitlements(entitlements)) => Ok(entitlements),
+            _ => Err(unanswered()),
+        }
+    }
+
     /// The settings in force, and when the controller started.
     pub fn settings(&self) -> Result<(Vec<KeyValue>, Timestamp), ClientError> {
         match self.ask(Query::Settings)? {

@@ -19,6 +19,10 @@ enum Command {
     Why(why::Why),
     /// Say when and where a job would start, and which request would start sooner; submits nothing
     When(why::When),
+    /// List the GPUs, CPUs and memory that you could have now, and for how long
+    Free(crate::free::Arguments),
+    /// List your accounts and QOS, the limits that bind you, and your fair share
+    Limits(crate::limits::Arguments),
     /// Run a whole cluster on this machine, with no configuration
     Up {
         /// Where jobs and history are kept [default: ~/.local/state/sluice, or /var/lib/sluice for root]
@@ -67,6 +71,8 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     match Cli::parse_from(arguments).command {
         Command::Why(arguments) => return why::why(arguments),
         Command::When(arguments) => return why::when(arguments),
+        Command::Free(arguments) => return crate::free::run(arguments),
+        Command::Limits(arguments) => return crate::limits::run(arguments),
         Command::Up { state, command } => return up::run(state, &command),
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,

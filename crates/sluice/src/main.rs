@@ -3,8 +3,11 @@
 mod check;
 mod cli;
 mod daemon;
+mod free;
+mod limits;
 mod link;
 mod pam;
+mod screen;
 mod up;
 mod why;
 

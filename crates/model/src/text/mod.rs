@@ -7,8 +7,10 @@ pub mod gres;
 pub mod hostlist;
 pub mod licenses;
 pub mod memory;
+pub mod page;
 pub mod pattern;
 pub mod plain;
+pub mod screen;
 #[cfg(test)]
 pub(crate) mod tests;
 pub mod tres;

@@ -99,8 +99,8 @@ impl Explainer<'_> {
         };
         let is_private = self.scheduler.config().private_data.usage && !self.scheduler.sees_everything(self.caller);
         let mut lines = vec![match is_private {
-            true => format!("Among its peers, {}.", standing(&ours)),
-            false => format!("Among their peers, {}, while {}.", standing(&ours), standing(&theirs)),
+            true => format!("Among its peers, your {}.", standing(&ours)),
+            false => format!("Among their peers, your {}, while {}.", standing(&ours), standing(&theirs)),
         }];
         if ours.key.user.is_none() {
             lines.push("That is decided between the accounts, however little you have used yourself.".into());

@@ -14,9 +14,13 @@ impl Explainer<'_> {
     pub(super) fn cause_of(&self, job: &Job, blocker: &Blocker, chain: &Chain) -> Cause {
         let said = |kind, title: &str| cause(kind, title, plain::sentence(blocker));
         let worded = match blocker {
-            Blocker::Held(hold) => {
-                said(CauseKind::Hold, if *hold == Hold::Admin { "An administrator holds it" } else { "It is held" })
+            Blocker::Held(Hold::User) => {
+                cause(CauseKind::Hold, "It is held", "It was submitted with --hold, or held with scontrol.")
             }
+            Blocker::Held(Hold::Admin) => {
+                cause(CauseKind::Hold, "An administrator holds it", "Only an administrator can release it.")
+            }
+            Blocker::Held(_) => said(CauseKind::Hold, "It is held"),
             Blocker::Dependency(dependency) => self.dependency_cause(job, dependency, chain),
             Blocker::BeginTime { at, .. } if job.attempt.0 > 0 && job.request.origin(Setting::Begin).is_none() => {
                 let text = format!("A requeued job rests a moment. It may start again at {}.", self.moment(*at));
@@ -142,11 +146,13 @@ impl Explainer<'_> {
         let Shortage { resource, requested, origin, limit, used, nodes, jobs } = shortage;
         let (needs, place) = (format!("It needs {} ({origin})", resource.amount(*requested)), hostlist::fold(nodes));
         let free = limit.saturating_sub(*used);
+        let is_part = job.needs.tres.nodes as usize > nodes.len() && job.needs.tres.of(resource) > *requested;
+        let rest = if is_part { format!(" on {} more", plain::count(nodes.len(), "node")) } else { String::new() };
         let mut text = match resource {
             _ if nodes.is_empty() => format!("{needs}, and {free} that suit it have room."),
             Resource::Node => format!("{needs} to itself or its owner, and others are on {place}."),
             _ => format!(
-                "{needs}. The best on offer is {place}, with {} free of {}.",
+                "{needs}{rest}. Closest to fitting: {place}, with {} free of {}.",
                 resource.figure(free),
                 resource.figure(*limit)
             ),
@@ -188,8 +194,8 @@ fn node_cause(nodes: &[UnavailableNode]) -> Cause {
     let state = |node: &&UnavailableNode| (node.down, node.reason.clone());
     let groups = nodes.iter().sorted_by_key(state).chunk_by(state);
     let lines = groups.into_iter().take(super::MOST_ROWS).map(|((down, reason), nodes)| {
-        let reason = reason.map(|reason| format!(": \"{reason}\"")).unwrap_or_default();
-        format!("{} {}{reason}.", if down { "Down" } else { "Drained" }, hostlist::fold(nodes.map(|node| &node.name)))
+        let reason = reason.map(|reason| format!(", for \"{reason}\"")).unwrap_or_default();
+        format!("{}: {}{reason}.", if down { "Down" } else { "Drained" }, hostlist::fold(nodes.map(|node| &node.name)))
     });
     let out =
         cause(CauseKind::NodeState, "The nodes that could run it are out of service", lines.collect_vec().join("\n"));

@@ -4,9 +4,11 @@ mod ahead;
 mod causes;
 mod chain;
 mod ended;
+mod entitlements;
 mod groups;
 mod remedies;
 mod running;
+mod vacancies;
 mod waiting;
 
 use itertools::Itertools;

@@ -173,6 +173,14 @@ impl Explainer<'_> {
         let place = nodes.map(|nodes| format!(" on {}", hostlist::fold(nodes))).unwrap_or_default();
         match (answer.outlook, answer.expected, answer.planned) {
             (Outlook::NeedsYou, ..) => format!("It {will} not start until you act."),
+            (Outlook::NeedsAdmin, ..)
+                if answer
+                    .remedies
+                    .iter()
+                    .any(|remedy| !remedy.by_administrator && remedy.start != sluice_model::Start::Open) =>
+            {
+                format!("It {will} not start until you change it or an administrator acts.")
+            }
             (Outlook::NeedsAdmin, ..) => format!("It {will} not start until an administrator acts."),
             (_, _, Some(planned))
                 if answer
@@ -190,7 +198,7 @@ impl Explainer<'_> {
             }
             (_, Some(_), Some(planned)) => format!("It should start about {}{place}.", self.moment(planned)),
             (_, None, Some(planned)) => format!(
-                "It is planned for {}{place} if others use all their time; there is no history to guess better from.",
+                "It is planned for {}{place} if others use all their time (no past runs to go by).",
                 self.moment(planned)
             ),
             _ => format!("It {will} never start as it is."),

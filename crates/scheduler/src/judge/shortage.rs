@@ -25,8 +25,25 @@ impl Case<'_> {
             0 => self.short_in_total(&fit.iter().map(|(node, _)| *node).collect_vec(), &used),
             _ => {
                 let gap = |lack: &Lack| lack.requested.saturating_add(lack.used).saturating_sub(lack.limit);
-                unfit.sort_by_key(|(node, lacks)| (!is_required(node), lacks.len(), lacks.first().map(gap)));
-                self.short_on(&unfit[..missing])
+                let is_hopeless = |lacks: &[Lack]| lacks.iter().any(|lack| lack.requested > lack.limit);
+                unfit.sort_by_key(|(node, lacks)| {
+                    (!is_required(node), is_hopeless(lacks), lacks.len(), lacks.first().map(gap))
+                });
+                let mut found = self.short_on(&unfit[..missing]);
+                // One node may lack GPUs while another has them and lacks CPUs. Both are worth knowing.
+                let near_misses = unfit.iter().filter(|(_, lacks)| lacks.len() == 1 && !is_hopeless(lacks));
+                for other in near_misses.filter(|_| missing == 1 && demand.required.is_empty()) {
+                    if !found.iter().any(|known| known.resource == other.1[0].resource(demand)) {
+                        found.extend(self.short_on(std::slice::from_ref(other)));
+                    }
+                }
+                // The least that a node has to take may be only a part of what the job wants.
+                for short in found.iter_mut().filter(|short| fit.is_empty() && short.requested <= short.limit) {
+                    let is_total = matches!(short.resource, Resource::Cpu | Resource::Gres { .. });
+                    short.requested =
+                        short.requested.max(if is_total { self.spec.tres.of(&short.resource) } else { 0 });
+                }
+                found
             }
         };
         if !found.is_empty() {

@@ -160,6 +160,17 @@ fn another_gpu_type_is_offered_where_it_is_free() {
 }
 
 #[test]
+fn a_shortage_speaks_of_nodes_that_could_hold_the_job() {
+    let nodes = "NodeName=plain CPUs=8 RealMemory=8000\nNodeName=g[1-2] CPUs=8 RealMemory=8000 Gres=gpu:big:2";
+    let mut cluster = Cluster::new(&format!("{nodes}\nPartitionName=all Nodes=ALL Default=YES"));
+    let [_, _, job] =
+        ["--gres gpu:2 -w g1", "--gres gpu:1 -c 7 -w g2", "--gres gpu:1 -c 4"].map(|options| cluster.submit(options));
+    let causes =
+        cluster.why(job).causes.into_iter().map(|cause| (cause.resource.unwrap().to_string(), cause.nodes.concat()));
+    assert_eq!(causes.collect::<Vec<_>>(), [("gres/gpu".into(), "g1".into()), ("cpu".into(), "g2".into())]);
+}
+
+#[test]
 fn a_chain_is_followed_to_the_job_on_which_it_hangs() {
     let mut cluster = Cluster::new(NODE);
     let [first, _, last] = ["-H", "-d afterok:1", "-d afterok:2"].map(|options| cluster.submit(options));

@@ -1,7 +1,9 @@
 //! An explanation for programs. Fields may be added, and never changed.
 
 use serde_json::{Value, json};
-use sluice_model::{Cause, Explanation, JobRef, Remedy, Start, Timestamp};
+use sluice_model::{Cause, Explanation, JobRef, Remedy, Start};
+
+use crate::screen::rfc_3339 as time;
 
 /// An array's tasks may need several answers. The first is that for those which wait, and holds the `others`.
 pub fn of_one(answers: &[Explanation]) -> String {
@@ -57,8 +59,4 @@ fn remedy(remedy: &Remedy) -> Value {
 
 fn ids(jobs: &[JobRef]) -> Value {
     jobs.iter().map(ToString::to_string).collect()
-}
-
-fn time(time: Timestamp) -> Option<String> {
-    Some(jiff::Timestamp::from_second(time.0).ok()?.to_string())
 }

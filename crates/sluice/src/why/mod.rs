@@ -1,17 +1,16 @@
 //! `sluice why` and `sluice when`.
 
 mod json;
-mod page;
 
 use anyhow::anyhow;
 use clap::Args;
 use sluice_model::{Explanation, JobRef};
 use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-pub use page::{Advice, Page};
+use crate::screen::{self, print};
+use sluice_model::text::page::{Advice, page};
 
 #[derive(Args)]
 pub struct Why {
@@ -73,12 +72,5 @@ pub fn when(When { json, words, .. }: When) -> anyhow::Result<ExitCode> {
 }
 
 fn pages(answers: &[Explanation], advice: Advice) -> String {
-    let now = std::time::SystemTime::now().into();
-    answers.iter().map(|answer| Page { answer, advice, now }.to_string()).collect::<Vec<_>>().join("\n")
-}
-
-/// Styles reach only a terminal, and a closed pipe is no error.
-pub fn print(text: &str) -> std::io::Result<()> {
-    let written = anstream::stdout().lock().write_all(text.as_bytes());
-    written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    answers.iter().map(|answer| page(screen::terminal(), answer, advice, screen::now())).collect::<Vec<_>>().join("\n")
 }

@@ -197,7 +197,7 @@ impl Adviser<'_> {
 
     fn cancel(&self, jobs: &[&Arc<Job>]) -> Offer {
         let lost = Seconds(jobs.iter().map(|job| job.run_time(self.explainer.now()).0).sum());
-        let references = jobs.iter().map(|job| job.reference()).collect_vec();
+        let references = jobs.iter().sorted_by_key(|job| job.id).map(|job| job.reference()).collect_vec();
         let command = format!("scancel {}", references.iter().map(quoted).join(" "));
         act(references, JobAction::Cancel, command, format!("loses {} of work", plain::length(lost)))
     }
