@@ -13,6 +13,11 @@ pub fn read(source: impl Read, limit: usize) -> io::Result<BString> {
     Ok(bytes.into())
 }
 
+/// As `strerror` words it.
+pub fn cause(error: &io::Error) -> String {
+    error.raw_os_error().map_or_else(|| error.to_string(), |code| nix::errno::Errno::from_raw(code).desc().into())
+}
+
 /// Text without a byte-order mark, and with line feeds for line ends.
 pub fn clean(text: BString) -> BString {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);

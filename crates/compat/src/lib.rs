@@ -8,6 +8,7 @@ mod input;
 mod listing;
 mod nodes;
 pub mod options;
+mod prompt;
 mod request;
 mod sacct;
 mod sacctmgr;

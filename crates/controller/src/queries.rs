@@ -144,7 +144,7 @@ impl Inquiry<'_> {
                 Err(RefusalCode::NotSupported.because("no question to a snapshot"))
             }
             Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
-            Query::Accounts => Ok(self.snapshot.account_records()),
+            Query::Accounts => Ok(self.snapshot.account_records_for(&self.caller)),
             Query::Settings => {
                 let mut settings = config.settings();
                 if let Some(next) = settings.iter_mut().find(|setting| setting.key == "NEXT_JOB_ID") {
@@ -206,7 +206,7 @@ impl Inquiry<'_> {
         if !self.sees(&job) {
             return Err(RefusalCode::InvalidJobId.into());
         }
-        if !self.snapshot.may_manage(&self.caller, &job) {
+        if self.caller.uid != job.owner.uid && !self.snapshot.is_operator(&self.caller) {
             return Err(RefusalCode::InvalidUser.because(format!("it is {}'s job", job.owner.user)));
         }
         let text = reader.blob(blob(&job)).map_err(unreadable)?;

@@ -140,6 +140,15 @@ pub enum RefusalCode {
     NotCopied,
     #[strum(to_string = "The accounts were changed meanwhile")]
     Outdated,
+    #[strum(to_string = "Job(s) active, cancel job(s) before remove")]
+    JobsActive,
+    #[strum(to_string = "Coordinators can not increase job limits beyond the parent ones")]
+    CoordinatorLimits,
+    #[strum(to_string = "QOS Preemption loop detected")]
+    PreemptionLoop,
+    /// The detail says what would be wrong with them.
+    #[strum(to_string = "The accounts cannot be changed in that way")]
+    InvalidAccounts,
     /// The detail starts with the limit's reason code, and a colon.
     #[strum(to_string = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)")]
     AccountingPolicy,

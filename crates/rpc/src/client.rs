@@ -197,6 +197,14 @@ impl Client {
         }
     }
 
+    /// As much of the book as the caller may see, and its version.
+    pub fn accounts(&self) -> Result<(sluice_model::Book, u64), ClientError> {
+        match self.ask(Query::Accounts)? {
+            Some(Answer::Accounts { version, records }) => Ok((records.into(), version)),
+            _ => Err(unanswered()),
+        }
+    }
+
     pub fn script(&self, job: JobId) -> Result<BString, ClientError> {
         self.text(Query::Script(job))
     }

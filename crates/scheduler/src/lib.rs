@@ -26,7 +26,7 @@ mod view;
 
 use imbl::{OrdMap, OrdSet, Vector};
 use sluice_model::config::Config;
-use sluice_model::{Identity, Job, JobId, Lease, Mail, NodeTask, SignalScope, Step, StepRef, Timestamp, Uid, Write};
+use sluice_model::{Job, JobId, Lease, Mail, NodeTask, SignalScope, Step, StepRef, Timestamp, Write};
 use std::sync::Arc;
 
 use accounts::Accounts;
@@ -148,15 +148,6 @@ impl Scheduler {
                 return std::mem::take(&mut self.effects);
             }
         }
-    }
-
-    pub fn is_administrator(&self, caller: &Identity) -> bool {
-        caller.uid == Uid::ROOT || self.config().admin_user.as_ref() == Some(&caller.user)
-    }
-
-    /// Whether `caller` may change the job, or read its script.
-    pub fn may_manage(&self, caller: &Identity, job: &Job) -> bool {
-        caller.uid == job.owner.uid || self.is_administrator(caller)
     }
 
     fn order(&mut self, node: &str, task: NodeTask) {

@@ -15,7 +15,7 @@ impl Scheduler {
     pub fn restore(config: Arc<Config>, saved: SavedState, now: Timestamp) -> Self {
         let nodes = saved.nodes.into_iter().map(|record| Node::new(record, now));
         let mut scheduler = Scheduler::empty(config, nodes, saved.last_job, now);
-        scheduler.accounts = Accounts::restore(saved.accounts);
+        scheduler.accounts = Accounts::restore(saved.accounts, now);
         scheduler.restore_usage(saved.consumption, &saved.jobs);
         scheduler.set_reservations(saved.reservations);
         scheduler.adopt(saved.jobs.into_iter().map(Arc::new), saved.steps.into_iter().map(Arc::new));

@@ -3,6 +3,7 @@
 //! One thread owns the [`Store`] and commits; any number of others ask questions through a [`Reader`] each.
 
 mod blob;
+mod book;
 mod encoding;
 mod error;
 mod folder;

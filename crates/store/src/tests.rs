@@ -258,3 +258,65 @@ fn history_stops_when_asked_to() {
     store.readers().open().unwrap().history(&HistoryFilter::default(), count).unwrap();
     assert_eq!(seen, 300);
 }
+
+#[test]
+fn the_book_is_loaded_with_its_deletions() {
+    let (dir, mut store) = fresh();
+    let qos = |id, name: &str| AccountEdit::PutQos(Qos { id, name: name.into(), ..Default::default() });
+    let key = AssociationKey { account: "physics".into(), user: Some("alice".into()), partition: Some("gpu".into()) };
+    let membership = Association { id: 3, key, expires: Some(Timestamp(9)), ..Default::default() };
+    let edits = [
+        AccountEdit::PutAccount(Account { name: "physics".into(), ..Default::default() }),
+        AccountEdit::PutUser(User { name: "alice".into(), ..Default::default() }),
+        AccountEdit::PutAssociation(membership),
+        qos(2, "back"),
+        qos(3, "gone"),
+        AccountEdit::DeleteQos("back".into()),
+        AccountEdit::DeleteQos("gone".into()),
+        AccountEdit::DeleteQos(DEFAULT_QOS.into()),
+        qos(4, "back"),
+    ];
+    store.commit(&edits.clone().map(Write::Account), &[]).unwrap();
+    drop(store);
+
+    let loaded = Store::open(dir.path()).unwrap().load(Timestamp(0)).unwrap().accounts;
+    assert!(loaded.contains(&qos(3, "gone")), "the id of a deleted record is remembered");
+    let book = |edits: Vec<AccountEdit>| {
+        let mut book = Book::default();
+        edits.into_iter().for_each(|edit| book.apply(edit));
+        book
+    };
+    assert_eq!(book(loaded), book(edits.into()));
+}
+
+#[test]
+fn only_the_latest_consumption_is_kept_and_none_that_is_zero() {
+    let (_dir, mut store) = fresh();
+    let used = |name: &str, raw| {
+        let amounts = (raw > 0).then_some((Resource::Cpu, raw)).into_iter().collect();
+        Consumption { consumer: Consumer::Qos(name.into()), as_of: Timestamp(5), amounts, raw }
+    };
+    store.commit(&[used("a", 1), used("b", 1), used("a", 2), used("b", 0)].map(Write::Consumption), &[]).unwrap();
+    assert_eq!(store.load(Timestamp(0)).unwrap().consumption, [used("a", 2)]);
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole_and_takes_accounts() {
+    let dir = tempfile::tempdir().unwrap();
+    behind_the_back(&dir).execute_batch(include_str!("../fixtures/format-1.sql")).unwrap();
+    let mut store = Store::open(dir.path()).unwrap();
+    let edit = AccountEdit::DeleteQos(DEFAULT_QOS.into());
+    store.commit(&[Write::Account(edit.clone())], &[]).unwrap();
+
+    let saved = store.load(Timestamp(0)).unwrap();
+    let jobs: Vec<_> = saved.jobs.iter().map(|job| format!("{} {}", job.reference(), job.request.name)).collect();
+    assert_eq!(jobs, ["1 done", "2 held", "3_[1-4] sweep"]);
+    let [done, held, sweep] = &saved.jobs[..] else { unreachable!() };
+    assert_eq!((done.state, held.hold, sweep.dependency.is_met()), (JobState::Failed, Some(Hold::User), false));
+    assert_eq!((held.request.account.as_deref(), saved.last_job), (Some("physics"), JobId(3)));
+    assert_eq!(saved.nodes[0].reason.as_ref().unwrap().text, "fan");
+    assert_eq!((saved.reservations[0].name.as_str(), &saved.accounts[..]), ("later", &[edit][..]));
+    let reader = store.readers().open().unwrap();
+    assert_eq!(reader.steps(done.run()).unwrap()[0].name, "true");
+    assert!(reader.blob(held.script).unwrap().unwrap().ends_with(b"echo held\n"));
+}

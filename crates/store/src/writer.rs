@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::encoding::{SparseEncoder, decode, encode};
 use crate::folder::{self, Claim};
 use crate::run::{self, IS_LATEST, RunWriter};
-use crate::{Blob, Error, Readers, Result, blob, format};
+use crate::{Blob, Error, Readers, Result, blob, book, format};
 
 pub struct Store {
     connection: Connection,
@@ -55,7 +55,8 @@ impl Store {
             match write {
                 Write::Job(job) => _ = jobs.insert(job.run(), job),
                 Write::Step(step) => crate::step::write(&transaction, step)?,
-                Write::Account(_) | Write::Consumption(_) => {}
+                Write::Account(edit) => book::write(&transaction, edit)?,
+                Write::Consumption(used) => book::write_consumption(&transaction, used)?,
                 Write::Node(node) => put_named(&transaction, "node", &node.name, encode(node)?)?,
                 Write::Reservation(kept) => put_named(&transaction, "reservation", &kept.name, encode(kept)?)?,
                 Write::DeleteReservation(name) => {
@@ -75,8 +76,8 @@ impl Store {
             jobs: run::read_all(&snapshot, run::find(&snapshot, &search, [ended_since.0])?)?,
             last_job: JobId(snapshot.query_row("SELECT last_job FROM cluster", [], |row| row.get(0))?),
             steps: crate::step::running(&snapshot)?,
-            accounts: Vec::new(),
-            consumption: Vec::new(),
+            accounts: book::edits(&snapshot)?,
+            consumption: all_named(&snapshot, "consumption")?,
             nodes: all_named(&snapshot, "node")?,
             reservations: all_named(&snapshot, "reservation")?,
         })

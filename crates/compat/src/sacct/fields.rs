@@ -9,7 +9,6 @@ use super::usage::Figure::{Ave, Max, Min, Total};
 use super::usage::Resource::{Cpu, Mem, Pages, Read, Vmem, Written};
 use super::usage::{IN, OUT};
 use super::{run, usage};
-use crate::wording::job::DEFAULT_QOS;
 
 #[derive(Clone, Copy)]
 pub struct Field {
@@ -37,7 +36,7 @@ pub static FIELDS: &[Field] = &[
     field("AllocCPUS", 10, |row| row.cpus().into()),
     field("AllocNodes", 10, |row| row.given_nodes().unwrap_or(0).to_string().into()),
     field("AllocTRES", 10, |row| row.given_tres().into()),
-    field("AssocID", 7, |_| run::NO_ASSOCIATION.into()),
+    field("AssocID", 7, |row| row.context.site.association_id(row.job).into()),
     field("AveCPU", 10, |row| usage::amount(row, Cpu, Ave)),
     field("AveCPUFreq", 10, |row| row.of_step(|_| "0")),
     field("AveDiskRead", 14, |row| usage::disk(row, Read, Ave)),
@@ -99,8 +98,8 @@ pub static FIELDS: &[Field] = &[
     field("PlannedCPU", 10, |row| row.planned_time(row.requested().cpus)),
     field("PlannedCPURAW", 13, |row| row.of_job(|_| row.planned(row.requested().cpus).unwrap_or_default().0)),
     field("Priority", 10, |row| row.of_job(|job| job.priority())),
-    field("QOS", 10, |row| row.of_job(run::qos)),
-    field("QOSRAW", 6, |row| row.of_job(|job| u32::from(run::qos(job) == DEFAULT_QOS))),
+    field("QOS", 10, |row| row.of_job(|job| row.context.site.qos_name(job))),
+    field("QOSRAW", 6, |row| row.of_job(|job| row.context.site.qos_id(job))),
     field("QOSREQ", 10, |row| row.of_job(|job| job.request.qos.clone())),
     field("Reason", 22, |row| row.of_job(|job| run::reason(job, row.context.now).to_string())),
     field("ReqCPUFreq", 10, no_frequency),

@@ -72,7 +72,7 @@ fn list(console: &mut Console, request: &Request, now: Timestamp) -> Result<(), 
     let mut written = Ok(());
     if request.selection.can_match(|| site.cluster_name().into()) {
         let each = |job, steps: Vec<_>| {
-            if request.selection.admits(&job, now) {
+            if request.selection.admits(&job, &site, now) {
                 written = heading
                     .take()
                     .map_or(Ok(()), |write| write(console))

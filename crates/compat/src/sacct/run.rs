@@ -8,10 +8,6 @@ use sluice_model::{
 use std::sync::Arc;
 
 use crate::steps::StepName;
-use crate::wording::job::DEFAULT_QOS;
-
-/// What Slurm gives a job where no accounts are set up.
-pub const NO_ASSOCIATION: &str = "0";
 
 /// Slurm's accounting shows it as a signal of this number.
 const OUT_OF_MEMORY: Exit = Exit::Signal(Signal(125));
@@ -219,9 +215,4 @@ pub fn flags(job: &Job) -> impl Iterator<Item = Flag> {
         false => Flag::SchedMain,
     });
     scheduler.into_iter().chain([Flag::StartReceived])
-}
-
-pub fn qos(job: &Job) -> &'static str {
-    let is_default = job.request.qos.as_ref().is_none_or(|qos| qos.eq_ignore_ascii_case(DEFAULT_QOS));
-    if is_default { DEFAULT_QOS } else { "Unknown" }
 }

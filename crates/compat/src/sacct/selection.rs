@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::options::Selector;
 use super::run::{self, Flag, Step};
+use super::site::Site;
 use super::{values, window};
 use crate::failure::Failure;
 use crate::steps::StepName;
@@ -80,7 +81,10 @@ impl Selection {
             Selector::AllClusters => self.clusters.add("all"),
             Selector::Accounts => self.accounts.add(text),
             Selector::Associations => self.associations.add(text),
-            Selector::Qos => values::each(text, values::qos).map(|_| self.qos.add(text))?,
+            Selector::Qos => {
+                let (book, _) = sluice_rpc::Client::new().accounts()?;
+                self.qos.add(&values::each(text, |entry| values::qos(entry, &book))?.join(","))
+            }
             Selector::Wckeys => self.wckeys.add(text),
             Selector::Names => self.names.add(text),
             Selector::Partitions => self.partitions.add(text),
@@ -124,14 +128,14 @@ impl Selection {
         (any_cluster || self.clusters.admit(Some(&cluster()))) && self.states.given != self.states.known.is_empty()
     }
 
-    pub fn admits(&self, job: &Job, now: Timestamp) -> bool {
+    pub fn admits(&self, job: &Job, site: &Site, now: Timestamp) -> bool {
         let request = &job.request;
         let given = job.allocation.as_deref();
         let (nodes, cpus) = given.map_or((0, 0), |given| (given.tres.nodes, given.tres.cpus));
         let constraint = || request.resources.constraint.as_deref().unwrap_or_default().to_lowercase();
         self.accounts.admit(request.account.as_deref())
-            && self.associations.admit(Some(run::NO_ASSOCIATION))
-            && self.qos.admit(Some(run::qos(job)))
+            && (self.associations.0.is_none() || self.associations.admit(Some(&site.association_id(job).to_string())))
+            && (self.qos.0.is_none() || self.qos.admit(Some(&site.qos_name(job))))
             && self.wckeys.admit(request.wckey.as_deref())
             && self.names.admit(Some(&request.name))
             && self.partitions.admit(Some(&job.partitions().join(",")))

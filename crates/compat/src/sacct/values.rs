@@ -11,7 +11,6 @@ use super::selection::Named;
 use crate::failure::{Failure, Message};
 use crate::steps::{StepName, leading_number};
 use crate::users;
-use crate::wording::job::DEFAULT_QOS;
 
 /// States that Slurm's accounting has and no job here is ever in.
 const FOREIGN_STATES: &[&str] = &["RESIZING", "RS", "REVOKED", "RV"];
@@ -84,12 +83,16 @@ pub fn group(text: &str) -> Result<Gid, Failure> {
     users::group_id(text).ok_or_else(|| Failure::error(format_args!("Invalid group id: {text}")))
 }
 
-pub fn qos(text: &str) -> Result<(), Failure> {
-    if text.eq_ignore_ascii_case(DEFAULT_QOS) {
-        return Ok(());
-    }
-    Err(Failure::error(format_args!("You gave a bad qos '{text}'. Valid QOS's are {DEFAULT_QOS}"))
-        .then(Message::Fatal("problem processing qos list".into())))
+/// Its name, from its name or its id.
+pub fn qos(text: &str, book: &sluice_model::Book) -> Result<String, Failure> {
+    let mut all: Vec<_> = book.qos.values().collect();
+    all.sort_by_key(|qos| qos.id);
+    let found = all.iter().find(|qos| qos.name.eq_ignore_ascii_case(text) || text.parse() == Ok(qos.id));
+    found.map(|qos| qos.name.clone()).ok_or_else(|| {
+        let valid: Vec<_> = all.iter().map(|qos| qos.name.as_str()).collect();
+        Failure::error(format_args!("You gave a bad qos '{text}'. Valid QOS's are {}", valid.join(",")))
+            .then(Message::Fatal("problem processing qos list".into()))
+    })
 }
 
 pub fn reason(text: &str) -> Result<Reason, Failure> {

@@ -263,10 +263,8 @@ fn plan_qos(draft: &mut Draft, args: &[&str]) -> Outcome {
     for given in args.iter().filter(|word| !abbreviates(word, "set", 3)).map(|word| words::assignment(word)) {
         if abbreviates(given.key, "Names", 1) {
             names.extend(words::names(given.value));
-        } else if !settings.read(&given, draft.site, &draft.book)? {
-            return Err(
-                draft.fail(format!(" Unknown option: {}\n Use keyword 'where' to modify condition", given.word))
-            );
+        } else {
+            settings.take(&given, draft)?;
         }
     }
     if names.is_empty() {

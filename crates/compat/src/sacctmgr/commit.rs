@@ -1,12 +1,12 @@
 //! Works a change out, asks whether to make it, and sends it.
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use sluice_model::{Change, Refusal, RefusalCode};
+use sluice_model::{Association, Change, JobFilter, Refusal, RefusalCode};
 use sluice_rpc::ClientError;
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use super::{Outcome, Session, draft::Draft, site::Site};
-use crate::failure::Failure;
+use crate::failure::{Failure, Message};
 
 const SECONDS_TO_DECIDE: i64 = 30;
 const LONGEST_ANSWER: u64 = 1024;
@@ -44,10 +44,27 @@ impl Session<'_> {
                 Ok(_) if self.immediate => return self.print(&draft.report),
                 Ok(_) => return Ok(()),
                 Err(ClientError::Refused(refusal)) if refusal.code == RefusalCode::Outdated => {}
-                Err(ClientError::Refused(refusal)) => return Err(wording(&refusal).note(&refusal.detail)),
+                Err(ClientError::Refused(refusal)) => {
+                    return Err(match refusal.code {
+                        RefusalCode::JobsActive => self.jobs_in_the_way(&draft, &refusal)?,
+                        // Slurm has no such refusal, so the cause need not hide in a note.
+                        RefusalCode::InvalidAccounts => Failure::error(&refusal.detail),
+                        _ => wording(&refusal).note(&refusal.detail),
+                    });
+                }
                 Err(error) => return Err(error.into()),
             }
         }
+    }
+
+    fn jobs_in_the_way(&self, draft: &Draft, refusal: &Refusal) -> Result<Failure, Failure> {
+        let mut failure = Failure::plain(format_args!(" Error with request: {refusal}"));
+        for job in self.client.jobs(JobFilter::default(), true)?.into_iter().filter_map(|view| view.record) {
+            let gone = draft.site.book.of_job(&job).find(|each| !draft.book.associations.contains_key(&each.key));
+            let line = |gone: &Association| format!("  JobID = {:<9}{}", job.id.0, draft.line_of_width(&gone.key, 10));
+            failure.messages.extend(gone.map(line).map(Message::Plain));
+        }
+        Ok(failure)
     }
 
     fn print(&mut self, lines: &[String]) -> Outcome {

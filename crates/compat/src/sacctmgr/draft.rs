@@ -5,7 +5,7 @@ use sluice_model::{AccountEdit, Association, AssociationKey, Book, Qos};
 use std::collections::BTreeMap;
 
 use super::site::Site;
-use crate::failure::Failure;
+use crate::failure::{Failure, Message};
 
 pub struct Draft<'a> {
     pub site: &'a Site,
@@ -43,6 +43,16 @@ impl<'a> Draft<'a> {
         Failure::silent(1)
     }
 
+    /// Moves its plain lines to standard output.
+    pub fn fail_aloud(&mut self, mut failure: Failure) -> Failure {
+        failure.messages.retain(|message| {
+            let Message::Plain(line) = message else { return true };
+            self.say(line);
+            false
+        });
+        failure
+    }
+
     /// It is made if there is none.
     pub fn association(&mut self, key: &AssociationKey) -> &mut Association {
         self.book.associations.entry(key.clone()).or_insert_with(|| {
@@ -60,10 +70,14 @@ impl<'a> Draft<'a> {
     }
 
     /// `  C = cluster    A = account              U = user     `
-    pub fn line(&self, AssociationKey { account, user, partition }: &AssociationKey) -> String {
+    pub fn line(&self, key: &AssociationKey) -> String {
+        self.line_of_width(key, 20)
+    }
+
+    pub fn line_of_width(&self, AssociationKey { account, user, partition }: &AssociationKey, width: usize) -> String {
         let user = user.iter().map(|user| format!(" U = {user:<9}"));
         let rest = user.chain(partition.iter().map(|partition| format!(" P = {partition}"))).join("");
-        format!("  C = {:<10} A = {account:<20}{rest}", self.site.cluster)
+        format!("  C = {:<10} A = {account:<width$}{rest}", self.site.cluster)
     }
 
     /// What leads from the controller's book to this one.

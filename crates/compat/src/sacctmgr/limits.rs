@@ -92,7 +92,7 @@ impl Part {
 }
 
 /// What a limit counts, unless it is a list of TRES.
-fn sole_resource(kind: LimitKind) -> Option<Resource> {
+pub fn sole_resource(kind: LimitKind) -> Option<Resource> {
     match kind {
         GrpWall | MaxWall => Some(Resource::Time),
         GrpJobs | GrpJobsAccrue | GrpSubmitJobs | MinPrioThreshold => Some(Resource::Jobs),

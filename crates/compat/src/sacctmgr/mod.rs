@@ -6,21 +6,26 @@
 mod add;
 mod command;
 mod commit;
+mod coordinator;
+mod delete;
 mod draft;
+mod file;
 mod limits;
 mod modify;
 mod options;
 mod qos;
 mod selection;
+mod show;
 mod site;
 mod terms;
 mod tree;
+mod usage;
 mod words;
 
-use bstr::ByteSlice;
 use sluice_rpc::Client;
 use std::ffi::OsString;
 
+use crate::prompt::{self, Dialogue, text};
 use crate::sacct::table::Layout;
 use crate::{console::Console, failure::Failure};
 use options::{Key, TABLE};
@@ -28,7 +33,7 @@ use options::{Key, TABLE};
 type Outcome = Result<(), Failure>;
 
 /// What lasts from one command to the next.
-struct Session<'a> {
+pub(crate) struct Session<'a> {
     console: &'a mut Console,
     client: Client,
     immediate: bool,
@@ -36,6 +41,7 @@ struct Session<'a> {
     with_associations: bool,
     heading: bool,
     layout: Layout,
+    leaving: bool,
 }
 
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Outcome {
@@ -48,12 +54,11 @@ pub fn run(console: &mut Console, args: Vec<OsString>) -> Outcome {
         with_associations: false,
         heading: true,
         layout: Layout::Columns,
+        leaving: false,
     };
     parsed.options.iter().for_each(|option| session.set(option.key));
-    let text =
-        |word| <[u8]>::to_str(word).map_err(|_| Failure::error(format_args!("{:?} is not UTF-8 text", word.as_bstr())));
     let words: Vec<&str> = parsed.operands.iter().map(|word| text(word)).collect::<Result<_, _>>()?;
-    command::execute(&mut session, &words)
+    if words.is_empty() { prompt::converse(&mut session) } else { session.execute(&words) }
 }
 
 impl Session<'_> {
@@ -69,6 +74,22 @@ impl Session<'_> {
             Key::ReadOnly => self.read_only = true,
             Key::Verbose => self.console.set_quiet(false),
         }
+    }
+}
+
+impl Dialogue for Session<'_> {
+    const PROMPT: &'static str = "sacctmgr";
+
+    fn console(&mut self) -> &mut Console {
+        self.console
+    }
+
+    fn execute(&mut self, words: &[&str]) -> Outcome {
+        command::execute(self, words)
+    }
+
+    fn is_over(&self) -> bool {
+        self.leaving
     }
 }
 

@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 use sluice_model::{AdminLevel, Association, AssociationKey, Book, ROOT_ACCOUNT};
+use std::io::Write;
 
 use super::commit::with_request;
 use super::draft::{Draft, account_key};
 use super::selection::{Entity, Selection};
 use super::terms::{Terms, assign};
-use super::{Outcome, Session, qos::QosSettings, tree, words};
+use super::{Outcome, Session, qos::QosSettings, tree, usage, words};
 use crate::failure::Failure;
 use crate::scontrol::word::{Keyword, look_up};
 
@@ -30,15 +31,20 @@ pub fn cluster(session: &mut Session, args: &[&str]) -> Outcome {
 }
 
 fn modify(session: &mut Session, entity: Entity, args: &[&str], plan: Plan) -> Outcome {
-    let (conditions, settings) = words::where_and_set(args);
+    let (conditions, mut settings) = words::where_and_set(args);
     if settings.is_empty() {
         return Err(Failure::plain(" You didn't give me anything to set"));
     }
+    let usage = usage::take(entity, &mut settings)?;
     let question = "You didn't set any conditions with 'WHERE'.\nAre you sure you want to continue?";
     if conditions.is_empty() && !session.confirm(question)? {
-        return Err(Failure::plain("Aborted").status(0));
+        return Ok(writeln!(session.console, "Aborted")?);
     }
-    session.commit(with_request, |draft| plan(draft, &Selection::read(entity, &conditions, draft.site)?, &settings))
+    if !settings.is_empty() {
+        session
+            .commit(with_request, |draft| plan(draft, &Selection::read(entity, &conditions, draft.site)?, &settings))?;
+    }
+    usage.map_or(Ok(()), |seconds| usage::set(session, entity, &conditions, seconds))
 }
 
 #[derive(Clone, Copy)]
@@ -205,16 +211,7 @@ fn rename(book: &mut Book, old: &str, new: &str) -> Outcome {
 
 fn plan_qos(draft: &mut Draft, selection: &Selection, words: &[&str]) -> Outcome {
     let mut settings = QosSettings::default();
-    for given in words.iter().map(|word| words::assignment(word)) {
-        if !settings.read(&given, draft.site, &draft.book)? {
-            return Err(
-                draft.fail(format!(" Unknown option: {}\n Use keyword 'where' to modify condition", given.word))
-            );
-        }
-    }
-    if settings.is_empty() {
-        return Err(Failure::plain(" You didn't give me anything to set"));
-    }
+    words.iter().try_for_each(|word| settings.take(&words::assignment(word), draft))?;
     let chosen = draft.book.qos.values().filter(|qos| selection.has_qos(qos)).sorted_by_key(|qos| qos.id);
     let names = chosen.map(|qos| qos.name.clone()).collect_vec();
     names.iter().for_each(|name| settings.apply(draft.qos(name)));
@@ -262,7 +259,7 @@ fn set_terms(draft: &mut Draft, heading: &str, chosen: &[&Association], terms: &
             draft.say(draft.line(&below.key));
         }
     }
-    check_default_qos(draft)
+    check_default_qos(draft).inspect_err(|_| draft.report.clear())
 }
 
 /// Refuses to leave an association without the use of its default QOS, unless it was so before.

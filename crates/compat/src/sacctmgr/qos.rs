@@ -5,7 +5,7 @@ use sluice_model::text::duration;
 use sluice_model::{Book, Factor, LimitKind, LimitKind::*, ListEdit, PreemptMode, Qos, QosFlag, Seconds};
 
 use super::terms::{assign, qos_edits, signed};
-use super::{limits::LimitEdits, site::Site, words};
+use super::{draft::Draft, limits::LimitEdits, site::Site, words};
 use crate::failure::Failure;
 use crate::scontrol::word::{Assignment, Keyword, look_up};
 
@@ -96,6 +96,16 @@ pub struct QosSettings {
 }
 
 impl QosSettings {
+    /// `read` for a command line, where Slurm complains of an unknown key or flag on standard output.
+    pub fn take(&mut self, given: &Assignment, draft: &mut Draft) -> Result<(), Failure> {
+        match self.read(given, draft.site, &draft.book) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(draft.fail_aloud(words::unknown_option(given.word))),
+            Err(failure) if matches!(look_up(KEYS, given.key), Some((_, Key::Flags))) => Err(draft.fail_aloud(failure)),
+            Err(failure) => Err(failure),
+        }
+    }
+
     /// Says whether the key is that of a setting. `book` has the QOS that may be named.
     pub fn read(&mut self, given: &Assignment, site: &Site, book: &Book) -> Result<bool, Failure> {
         let Some((name, key)) = look_up(KEYS, given.key) else {
@@ -109,6 +119,11 @@ impl QosSettings {
             Key::Description => self.description = Some(value.to_lowercase()),
             Key::Flags if cleared => self.flags = Some(Vec::new()),
             Key::Flags => self.flags.get_or_insert_default().extend(flag_edits(given)?),
+            // As a listing writes it.
+            Key::GraceTime if value.matches(':').count() == 2 => {
+                let seconds = duration::parse_seconds(value).ok().and_then(|length| length.0.try_into().ok());
+                self.grace_time = Some(seconds.map_or_else(|| words::count(name, value), |count| Ok(Some(count)))?);
+            }
             Key::GraceTime => self.grace_time = Some(words::count(name, value)?),
             Key::LimitFactor => self.limit_factor = Some(factor(name, value)?),
             Key::Preempt if cleared => self.preempts = Some(Vec::new()),
@@ -124,10 +139,6 @@ impl QosSettings {
             Key::UsageThreshold => self.usage_threshold = Some(factor(name, value)?),
         }
         Ok(true)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        *self == QosSettings::default()
     }
 
     pub fn apply(&self, qos: &mut Qos) {

@@ -12,7 +12,9 @@ pub enum Entity {
     Association,
     Cluster,
     Qos,
+    Tres,
     User,
+    Wckey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +32,7 @@ enum Key {
     Partitions,
     PreemptModes,
     Qos,
+    Types,
     Users,
     Wckeys,
 }
@@ -49,6 +52,7 @@ const KEYS: &[Keyword<Key>] = &[
     ("Partitions", 3, Key::Partitions),
     ("PreemptMode", 8, Key::PreemptModes),
     ("QosLevel", 1, Key::Qos),
+    ("Type", 2, Key::Types),
     ("Users", 1, Key::Users),
     ("WCKeys", 1, Key::Wckeys),
 ];
@@ -71,7 +75,8 @@ impl Selection {
             match look_up(KEYS, given.key).map(|(_, key)| own_key(entity, key)) {
                 Some(Some(Key::AdminLevel)) => selection.admin_level = Some(words::admin_level(given.value)?),
                 Some(Some(key)) => selection.add(key, given.value)?,
-                None if entity != Entity::Qos && selection.terms.read(&given, site, &site.book)? => {}
+                None if !matches!(entity, Entity::Qos | Entity::Tres | Entity::Wckey)
+                    && selection.terms.read(&given, site, &site.book)? => {}
                 _ => {
                     let hint = if entity == Entity::Association { "" } else { "\n Use keyword 'set' to modify value" };
                     return Err(Failure::plain(format_args!(" Unknown condition: {}{hint}", given.word)));
@@ -104,11 +109,27 @@ impl Selection {
         values.is_empty() || values.iter().any(is_same)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.conditions.is_empty() && self.admin_level.is_none() && self.terms.is_empty()
+    }
+
     /// Whether it means some of the associations of an account or a user, and not the record as a whole.
     pub fn narrows(&self, entity: Entity) -> bool {
         let other = if entity == Entity::User { Key::Accounts } else { Key::Users };
         let keys = [other, Key::Clusters, Key::Ids, Key::Parents, Key::Partitions, Key::Qos];
         !self.terms.is_empty() || self.conditions.iter().any(|(key, _)| keys.contains(key))
+    }
+
+    pub fn names_accounts(&self) -> bool {
+        !self.values(Key::Accounts).is_empty()
+    }
+
+    pub fn names_clusters(&self) -> bool {
+        !self.values(Key::Clusters).is_empty()
+    }
+
+    pub fn wckeys(&self) -> &[String] {
+        self.values(Key::Wckeys)
     }
 
     pub fn has_cluster(&self, site: &Site) -> bool {
@@ -138,6 +159,10 @@ impl Selection {
             && self.admits(Key::Descriptions, &qos.description)
             && self.admits(Key::Ids, &qos.id.to_string())
             && self.admits(Key::PreemptModes, &qos.preempt_mode.map_or("cluster".into(), |mode| mode.to_string()))
+    }
+
+    pub fn has_tres(&self, kind: &str, name: &str, id: usize) -> bool {
+        self.admits(Key::Types, kind) && self.admits(Key::Names, name) && self.admits(Key::Ids, &id.to_string())
     }
 
     /// In the order of the tree.
@@ -181,10 +206,13 @@ fn own_key(entity: Entity, key: Key) -> Option<Key> {
         (Entity::Cluster, Key::Names) => Some(Key::Clusters),
         (Entity::Qos, Key::Names) => Some(Key::Qos),
         (Entity::User, Key::Names) => Some(Key::Users),
+        (Entity::Wckey, Key::Names) => Some(Key::Wckeys),
         (Entity::Qos, Key::Qos | Key::Ids | Key::Descriptions | Key::PreemptModes | Key::Clusters)
         | (Entity::Account, Key::Descriptions | Key::Organizations)
-        | (Entity::User, Key::AdminLevel | Key::DefaultAccounts | Key::DefaultWckeys | Key::Wckeys) => Some(key),
-        (Entity::Qos, _) => None,
+        | (Entity::User, Key::AdminLevel | Key::DefaultAccounts | Key::DefaultWckeys | Key::Wckeys)
+        | (Entity::Tres, Key::Names | Key::Types | Key::Ids)
+        | (Entity::Wckey, Key::Users | Key::Wckeys | Key::Clusters) => Some(key),
+        (Entity::Qos | Entity::Tres | Entity::Wckey, _) => None,
         (_, Key::Accounts | Key::Clusters | Key::Ids | Key::Parents | Key::Partitions | Key::Qos | Key::Users) => {
             Some(key)
         }

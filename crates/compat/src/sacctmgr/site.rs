@@ -1,8 +1,8 @@
 //! The controller's book, and what of its configuration bears on it.
 
-use sluice_model::{Answer, Book, KeyValue, Query, Resource, Timestamp};
-use sluice_rpc::{Client, ClientError};
-use std::{ops::ControlFlow, time::SystemTime};
+use sluice_model::{Book, KeyValue, Resource, Timestamp};
+use sluice_rpc::Client;
+use std::time::SystemTime;
 
 use crate::failure::Failure;
 
@@ -17,15 +17,8 @@ pub struct Site {
 
 impl Site {
     pub fn read(client: &Client) -> Result<Site, Failure> {
-        let mut found = None;
-        client.query(Query::Accounts, |answer| {
-            found = Some(answer);
-            ControlFlow::Break(())
-        })?;
-        let Some(Answer::Accounts { version, records }) = found else {
-            return Err(ClientError::Failed("the controller sent no accounts".into()).into());
-        };
-        Ok(Site { version, ..Site::new(records.into(), client.settings()?.0) })
+        let (book, version) = client.accounts()?;
+        Ok(Site { version, ..Site::new(book, client.settings()?.0) })
     }
 
     pub fn new(book: Book, settings: Vec<KeyValue>) -> Site {
@@ -35,6 +28,11 @@ impl Site {
 
     pub fn setting(&self, key: &str) -> &str {
         self.settings.iter().find(|setting| setting.key == key).map_or("", |setting| &setting.value)
+    }
+
+    /// From `NAME` or `NAME(ADDRESS)`.
+    pub fn controller_address(&self) -> &str {
+        self.setting("SlurmctldHost[0]").trim_end_matches(')').rsplit('(').next().unwrap_or_default()
     }
 
     /// The TRES that a limit can name.

@@ -91,3 +91,9 @@ pub fn bad_value(word: &str, complaint: Failure) -> Failure {
         .followed_by(unknown_option(word))
         .followed_by(Failure { messages: notes, status: 1 })
 }
+
+/// What is wrong with a value, without what `bad_value` adds for a command line.
+pub fn first_complaint(mut failure: Failure) -> Failure {
+    failure.messages.retain(|message| !matches!(message, Message::Plain(text) if text.starts_with(" Unknown option")));
+    failure
+}

@@ -5,7 +5,6 @@ use nix::errno::Errno;
 use sluice_model::{Access, CopyPart, FileCopy, RefusalCode, Timestamp};
 use sluice_rpc::{ClientError, NodeLink};
 use std::fs::File;
-use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -28,7 +27,8 @@ pub struct Source {
 impl Source {
     pub fn open(path: &Path) -> Result<Source, Failure> {
         let name = path.display();
-        let unreadable = |error| Failure::error(format_args!("Can't open `{name}`: {}", reason(&error))).status(FAILED);
+        let unreadable =
+            |error| Failure::error(format_args!("Can't open `{name}`: {}", crate::input::cause(&error))).status(FAILED);
         // Opening a named pipe would wait for its writer.
         let metadata = path.metadata().map_err(unreadable)?;
         if metadata.is_file() || path == Path::new("/dev/null") {
@@ -98,7 +98,8 @@ async fn copy(link: NodeLink, start: FileCopy, file: Arc<File>, patience: Durati
                 return Err(timed_out());
             }
             let mut data = vec![0; PART_BYTES];
-            let length = file.read_at(&mut data, offset).map_err(|error| ClientError::Failed(reason(&error)))?;
+            let length =
+                file.read_at(&mut data, offset).map_err(|error| ClientError::Failed(crate::input::cause(&error)))?;
             data.truncate(length);
             offset += length as u64;
             part = if length == 0 { CopyPart::End } else { CopyPart::Data(data.into()) };
@@ -108,10 +109,6 @@ async fn copy(link: NodeLink, start: FileCopy, file: Arc<File>, patience: Durati
         answer = link.copy(receiver) => answer,
         failure = feed => failure,
     }
-}
-
-fn reason(error: &io::Error) -> String {
-    error.raw_os_error().map_or_else(|| error.to_string(), |number| Errno::from_raw(number).desc().into())
 }
 
 /// Slurm exits with the number of the node's error.

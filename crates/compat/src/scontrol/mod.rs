@@ -7,17 +7,16 @@ mod jobs;
 mod nodes;
 mod options;
 mod partitions;
-mod prompt;
 mod reservations;
 mod show;
 pub(crate) mod word;
 
-use bstr::ByteSlice;
 use sluice_model::{Change, Changed, RefusalCode, Timestamp, Uid};
 use sluice_rpc::{Client, ClientError};
 use std::{ffi::OsString, fmt::Display, io::Write, time::SystemTime};
 
 use crate::failure::{Failure, Message};
+use crate::prompt::{self, Dialogue, text};
 use crate::{cluster, console::Console, users};
 use options::{Key, TABLE};
 
@@ -134,12 +133,24 @@ impl<'a> Session<'a> {
     }
 }
 
-fn unsupported(name: impl Display, why: &str) -> Failure {
-    Failure::error(format_args!("{name} is not supported: {why}"))
+impl Dialogue for Session<'_> {
+    const PROMPT: &'static str = "scontrol";
+
+    fn console(&mut self) -> &mut Console {
+        self.console
+    }
+
+    fn execute(&mut self, words: &[&str]) -> Outcome {
+        command::execute(self, words)
+    }
+
+    fn is_over(&self) -> bool {
+        self.leaving
+    }
 }
 
-fn text(bytes: &[u8]) -> Result<&str, Failure> {
-    bytes.to_str().map_err(|_| Failure::error(format_args!("{:?} is not UTF-8 text", bytes.as_bstr())))
+fn unsupported(name: impl Display, why: &str) -> Failure {
+    Failure::error(format_args!("{name} is not supported: {why}"))
 }
 
 fn now() -> Timestamp {

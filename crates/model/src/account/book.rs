@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     Account, AccountEdit, AccountRecords, AdminLevel, Association, AssociationKey, DEFAULT_QOS, Qos, ROOT_ACCOUNT, User,
 };
+use crate::{Job, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Book {
@@ -91,6 +92,31 @@ impl Book {
 
     pub fn memberships<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Association> {
         self.associations.values().filter(move |association| association.key.user.as_deref() == Some(user))
+    }
+
+    /// The user's memberships of one account: for any partition, and for single ones.
+    pub fn members<'a>(&'a self, account: &'a str, user: &'a str) -> impl Iterator<Item = &'a Association> {
+        let first = AssociationKey { account: account.into(), user: Some(user.into()), partition: None };
+        let from_there = self.associations.range(first..).map(|(_, association)| association);
+        from_there.take_while(move |each| each.key.account == account && each.key.user.as_deref() == Some(user))
+    }
+
+    /// A job's membership in each of its partitions.
+    pub fn of_job<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a Association> {
+        let user = &job.owner.user;
+        let default = || Some(self.users.get(user)?.default_account.clone());
+        let account = job.request.account.as_deref().map(str::to_lowercase).or_else(default);
+        job.partitions().iter().filter_map(move |partition| self.membership(user, account.as_ref()?, partition))
+    }
+
+    /// Whether the user is a coordinator of the account, or of one above it.
+    pub fn coordinates(&self, user: &str, account: &str, now: Timestamp) -> bool {
+        let levels = self.account_association(account).into_iter().flat_map(|own| self.lineage(own));
+        let is_current = |membership: &Association| membership.expires.is_none_or(|end| end > now);
+        levels.filter_map(|level| self.accounts.get(&level.key.account)).any(|account| {
+            account.coordinators.iter().any(|name| name == user)
+                || account.users_are_coordinators && self.members(&account.name, user).any(is_current)
+        })
     }
 
     pub fn above(&self, association: &Association) -> Option<&Association> {

@@ -28,11 +28,13 @@ impl Scheduler {
         past: &[Job],
     ) -> Result<Changed, Refusal> {
         let open_to_all = match action {
-            JobAction::Suspend | JobAction::Resume => false,
+            JobAction::Suspend | JobAction::Resume => {
+                self.book().accounts.keys().any(|name| self.coordinates(caller, name))
+            }
             JobAction::Top => self.config().jobs.users_may_top,
             _ => true,
         };
-        if !open_to_all && !self.is_administrator(caller) {
+        if !open_to_all && !self.is_operator(caller) {
             return Err(RefusalCode::AccessDenied.because("only an administrator may do that"));
         }
         let mut changed = Changed::default();
@@ -125,6 +127,9 @@ impl Scheduler {
             }
             _ => RefusalCode::AccessDenied,
         };
+        if matches!(action, JobAction::Suspend | JobAction::Resume) && !self.oversees(caller, job) {
+            return Err(code.because("you are no coordinator of its account"));
+        }
         self.may_manage(caller, job)
             .then_some(())
             .ok_or_else(|| code.because(format!("it is {}'s job", job.owner.user)))
@@ -147,7 +152,7 @@ impl Scheduler {
                 return Err(RefusalCode::JobFinished.into());
             }
             JobAction::Hold { owner_may_release } => {
-                let by_administrator = self.is_administrator(caller);
+                let by_administrator = self.is_operator(caller);
                 if job.hold == Some(Hold::Admin) && !by_administrator {
                     return Ok(());
                 }
@@ -180,7 +185,7 @@ impl Scheduler {
     }
 
     fn release(&mut self, caller: &Identity, job: &Job) -> Result<(), Refusal> {
-        if job.hold == Some(Hold::Admin) && !self.is_administrator(caller) {
+        if job.hold == Some(Hold::Admin) && !self.is_operator(caller) {
             return Err(RefusalCode::AccessDenied.because("an administrator holds it"));
         }
         if job.hold.is_some() {

@@ -29,8 +29,9 @@ impl Scheduler {
             Change::CreateStep(request) => changed.step = Some(self.create_step(caller, *request)?),
             Change::SignalStep { job, step, signal } => self.signal_step(caller, &job, step, signal)?,
             Change::Finish { job, exit, out_of_memory } => self.finish(caller, job, exit, out_of_memory)?,
-            _ if !self.is_administrator(caller) => {
-                return Err(RefusalCode::InvalidUser.because("only root and SlurmUser may do that"));
+            Change::Accounts { version, edits } => self.change_accounts(caller, version, edits)?,
+            _ if !(self.is_administrator(caller) || is_for_operators(&change) && self.is_operator(caller)) => {
+                return Err(RefusalCode::InvalidUser.because("only an administrator may do that"));
             }
             Change::Nodes { names, changes } => self.update_nodes(caller, &names, &changes)?,
             Change::CreatePartition { name, settings } => self.create_partition(name, &settings)?,
@@ -41,13 +42,16 @@ impl Scheduler {
             }
             Change::UpdateReservation { name, changes } => self.update_reservation(&name, &changes)?,
             Change::DeleteReservation(name) => self.delete_reservation(&name)?,
-            Change::Accounts { version, edits } => self.change_accounts(version, edits)?,
             Change::SetUsage { consumers, seconds } => self.set_usage(&consumers, seconds)?,
             Change::Dampening(factor) => self.set_dampening(factor),
             Change::Reconfigure | Change::Shutdown { .. } => {}
         }
         Ok(changed)
     }
+}
+
+fn is_for_operators(change: &Change) -> bool {
+    matches!(change, Change::CreateReservation { .. } | Change::UpdateReservation { .. } | Change::DeleteReservation(_))
 }
 
 fn check_length(text: &str) -> Result<(), Refusal> {

@@ -80,9 +80,7 @@ impl Scheduler {
             if !waits {
                 check_still_open(change)?;
             }
-            if let Some(what) =
-                privilege(&job, self.priority_of(old), change).filter(|_| !self.is_administrator(caller))
-            {
+            if let Some(what) = privilege(&job, self.priority_of(old), change).filter(|_| !self.is_operator(caller)) {
                 return Err(only_administrator(what));
             }
             self.apply_to_job(caller, &mut job, change, past)?;
@@ -92,7 +90,7 @@ impl Scheduler {
             }
         }
         crate::jobs::check_texts(&job.request)?;
-        if job.needs.time_limit > old.needs.time_limit && !self.is_administrator(caller) {
+        if job.needs.time_limit > old.needs.time_limit && !self.is_operator(caller) {
             self.check_longer_limit(&job)?;
         }
         if waits {
@@ -157,7 +155,7 @@ impl Scheduler {
             Arc::make_mut(&mut job.needs).time_limit = limit;
         }
         match change {
-            JobChange::Priority(0) if self.is_administrator(caller) => job.hold = Some(Hold::Admin),
+            JobChange::Priority(0) if self.is_operator(caller) => job.hold = Some(Hold::Admin),
             JobChange::Priority(0) => job.hold = job.hold.or(Some(Hold::User)),
             JobChange::Priority(_) if job.hold.is_some() => {
                 return Err(RefusalCode::JobHeld.because("release it first"));

@@ -106,7 +106,7 @@ impl Scheduler {
     fn draft(&self, applicant: &Applicant, submission: Submission, stored: &Stored) -> Result<Job, Refusal> {
         let Submission { key, mut request, array, dependency, begin, hold, priority, .. } = submission;
         let (Applicant { caller, owner, favoured }, policy) = (applicant, &self.config().jobs);
-        let by_administrator = *favoured || self.is_administrator(caller);
+        let by_administrator = *favoured || self.is_operator(caller);
         if caller.uid != Uid::ROOT && (owner.uid, owner.gid) != (caller.uid, caller.gid) {
             return Err(RefusalCode::AccessDenied.because("only root may submit as another user or group"));
         }

@@ -199,6 +199,8 @@ fn nodes(case: &Case) -> Option<Blocker> {
 impl Scheduler {
     pub(crate) fn is_in_groups(&self, user: &sluice_model::Identity, partition: &PartitionConfig) -> bool {
         let member = |group: &String| *group == user.group || user.groups.contains(group);
-        partition.allow_groups.is_empty() || self.is_administrator(user) || partition.allow_groups.iter().any(member)
+        partition.allow_groups.is_empty()
+            || self.is_root_or_slurm_user(user)
+            || partition.allow_groups.iter().any(member)
     }
 }

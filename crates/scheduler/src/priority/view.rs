@@ -43,7 +43,9 @@ impl Scheduler {
     /// From the root down. Under `PrivateData=usage`, the caller's own and all in the accounts that they coordinate.
     pub fn share_views(&self, caller: &Identity) -> Vec<ShareView> {
         let sees_all = !self.config().private_data.usage || self.sees_everything(caller);
-        let is_visible = |key: &AssociationKey| sees_all || key.user.as_ref() == Some(&caller.user);
+        let is_visible = |key: &AssociationKey| {
+            sees_all || key.user.as_ref() == Some(&caller.user) || self.coordinates(caller, &key.account)
+        };
         let all = tree::branches(self.book()).into_iter().map(|branch| branch.association);
         self.views_of(all.filter(|association| is_visible(&association.key)))
     }

@@ -57,7 +57,7 @@ impl Scheduler {
     }
 
     pub(crate) fn conceals(&self, partition: &PartitionConfig, caller: &Identity) -> bool {
-        !self.is_administrator(caller) && (partition.hidden || !self.is_in_groups(caller, partition))
+        !self.is_operator(caller) && (partition.hidden || !self.is_in_groups(caller, partition))
     }
 
     /// What these nodes have, and the cluster's tracked licences.

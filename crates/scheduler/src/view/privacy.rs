@@ -8,7 +8,7 @@ use crate::reservations::Reserved;
 impl Scheduler {
     /// Whether `PrivateData` does not bind the caller.
     pub fn sees_everything(&self, caller: &Identity) -> bool {
-        self.is_administrator(caller)
+        self.is_operator(caller)
     }
 
     pub fn may_see_job(&self, caller: &Identity, job: &Job) -> bool {

@@ -1,5 +1,6 @@
 //! The core, driven through its public calls on a clock that the tests set.
 
+mod accounts;
 mod allowances;
 mod blockers;
 mod dependencies;

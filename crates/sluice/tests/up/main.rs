@@ -1,5 +1,6 @@
 //! The built program from outside, mostly through `sluice up`. Everything passes with or without root.
 
+mod accounts;
 mod cluster;
 mod durability;
 mod lifetime;

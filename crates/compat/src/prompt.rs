@@ -1,36 +1,52 @@
 //! Commands from standard input.
 
+use bstr::ByteSlice;
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-use super::{Outcome, Session, command, text};
-use crate::failure::Failure;
+use crate::{console::Console, failure::Failure};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
+/// A command that takes further commands.
+pub trait Dialogue {
+    const PROMPT: &'static str;
+
+    fn console(&mut self) -> &mut Console;
+    fn execute(&mut self, words: &[&str]) -> Result<(), Failure>;
+    fn is_over(&self) -> bool;
+}
+
 /// Fails at the end if any command failed.
-pub fn converse(session: &mut Session) -> Outcome {
+pub fn converse<D: Dialogue>(dialogue: &mut D) -> Result<(), Failure> {
     let mut previous = Vec::new();
     let mut status = 0;
-    while !session.leaving {
-        let Some(line) = ask(session)? else { break };
+    while !dialogue.is_over() {
+        let Some(line) = ask(dialogue.console(), D::PROMPT)? else { break };
         let outcome = text(&line).and_then(split).and_then(|words| {
             if words != ["!!"] {
                 previous = words;
             }
-            command::execute(session, &previous.iter().map(String::as_str).collect::<Vec<_>>())
+            dialogue.execute(&previous.iter().map(String::as_str).collect::<Vec<_>>())
         });
-        status = status.max(session.report(outcome));
+        if let Err(failure) = outcome {
+            failure.messages.iter().for_each(|message| dialogue.console().say(message));
+            status = status.max(failure.status);
+        }
     }
     if status == 0 { Ok(()) } else { Err(Failure::silent(status)) }
 }
 
+pub fn text(bytes: &[u8]) -> Result<&str, Failure> {
+    bytes.to_str().map_err(|_| Failure::error(format_args!("{:?} is not UTF-8 text", bytes.as_bstr())))
+}
+
 /// Like Slurm's line editor, it repeats a line that no terminal has shown.
-fn ask(session: &mut Session) -> Result<Option<Vec<u8>>, Failure> {
-    write!(session.console, "scontrol: ")?;
-    session.console.flush()?;
+fn ask(console: &mut Console, prompt: &str) -> Result<Option<Vec<u8>>, Failure> {
+    write!(console, "{prompt}: ")?;
+    console.flush()?;
     let mut line = Vec::new();
     if io::stdin().lock().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-        writeln!(session.console)?;
+        writeln!(console)?;
         return Ok(None);
     }
     if line.len() > MAX_LINE_BYTES {
@@ -38,8 +54,8 @@ fn ask(session: &mut Session) -> Result<Option<Vec<u8>>, Failure> {
     }
     while line.pop_if(|last| matches!(last, b'\n' | b'\r')).is_some() {}
     if !io::stdin().is_terminal() {
-        session.console.write_all(&line)?;
-        writeln!(session.console)?;
+        console.write_all(&line)?;
+        writeln!(console)?;
     }
     Ok(Some(line))
 }
