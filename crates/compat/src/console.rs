@@ -79,7 +79,8 @@ impl Console {
         let _ = emit(io::stderr(), line.as_bytes(), io::stderr().is_terminal());
     }
 
-    fn shows_notes(&self) -> bool {
+    /// Where it does not, nothing is worked out or asked for their sake.
+    pub fn shows_notes(&self) -> bool {
         match std::env::var("SLUICE_NOTES").as_deref() {
             _ if self.insists_on_notes => true,
             Ok("always") => true,

@@ -37,6 +37,8 @@ pub struct Submission {
     pub explain: bool,
     /// Refuse it unless it starts at once.
     pub immediate: bool,
+    /// A person reads the answer, so warnings and advice are worth working out.
+    pub with_notes: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub struct Submitted {
     pub explanation: Option<Box<crate::Explanation>>,
     /// What the site's rules tell the user.
     pub messages: Vec<String>,
+    /// The answer to `with_notes`.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -95,6 +95,7 @@ pub struct Scheduler {
     vacated: OrdMap<JobId, OrdSet<String>>,
     /// Those that still run.
     steps: OrdMap<StepRef, Arc<Step>>,
+    waiting_steps: OrdMap<JobId, Vec<steps::WaitingStep>>,
     leases: OrdMap<Lease, Timestamp>,
     queue: Queue,
     waits: queue::Waits,

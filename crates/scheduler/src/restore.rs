@@ -78,6 +78,7 @@ impl Scheduler {
             arrays: Default::default(),
             vacated: Default::default(),
             steps: Default::default(),
+            waiting_steps: Default::default(),
             leases: Default::default(),
             queue: Default::default(),
             waits: Default::default(),

@@ -2,6 +2,7 @@
 
 mod agreement;
 pub mod choices;
+mod commentary;
 pub mod draft;
 pub mod environment;
 pub mod gres;
@@ -13,6 +14,7 @@ pub mod table;
 pub mod tenure;
 pub mod values;
 pub mod verbose;
+pub mod warnings;
 
 use crate::failure::Failure;
 

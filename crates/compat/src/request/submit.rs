@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use sluice_model::text::{date, hostlist};
 use sluice_model::{
-    MAX_ARGUMENT_BYTES, MAX_ENVIRONMENT_BYTES, Refusal, RefusalCode, ResourceRequest, Submission, Submitted, Trial,
+    Dependency, MAX_ARGUMENT_BYTES, MAX_ENVIRONMENT_BYTES, Refusal, RefusalCode, ResourceRequest, Submission,
+    Submitted, Trial,
 };
 use sluice_rpc::{Client, ClientError};
 use std::io::Write;
@@ -11,8 +12,8 @@ use std::sync::Arc;
 
 use super::choices::Choices;
 use super::draft::Draft;
-use super::gres;
-use super::table::{Command, GresKey};
+use super::table::{Command, GresKey, Queue};
+use super::{gres, warnings};
 use crate::{cluster, console::Console, failure::Failure};
 
 /// How a command words a submission that failed: `Batch job submission failed`.
@@ -59,6 +60,10 @@ pub fn send(
     let mut submission = draft.submission.clone();
     submission.test_only |= choices.has(Command::TestOnly);
     submission.request.resources = Arc::new(draft.resources.clone());
+    submission.with_notes = console.shows_notes();
+    if submission.with_notes {
+        warnings::of_submission(&submission, choices).iter().for_each(|warning| console.note(warning));
+    }
     let answer = match draft.refusal.clone().or_else(|| excess(&submission)) {
         Some(refusal) => Err(refusal.into()),
         None => client.submit(submission),
@@ -67,6 +72,7 @@ pub fn send(
         Failure::ahead_of(&error).followed_by(explain(client, error, &draft.resources, choices, wording))
     })?;
     submitted.messages.iter().filter(|_| !choices.has(Command::Quiet)).for_each(|line| console.info(line));
+    submitted.notes.iter().for_each(|note| console.note(note));
     let Some(Trial { start, cpus, nodes, partition }) = &submitted.trial else { return Ok(submitted) };
     if !choices.has(Command::Quiet) {
         let (job, start, nodes) = (submitted.job, date::write(*start), hostlist::fold(nodes));
@@ -95,9 +101,16 @@ fn explain(
     }
     let cause = match refusal.code {
         RefusalCode::InvalidPartition => {
-            let cause = Failure::error(format_args!("invalid partition specified: {}", refusal.detail));
-            return cause.followed_by(verdict(refusal.code.because("sinfo lists the partitions").into()));
+            let name = refusal.detail.rsplit_once(": ").map_or(refusal.detail.as_str(), |(name, _)| name);
+            return Failure::error(format_args!("invalid partition specified: {name}")).followed_by(verdict(error));
         }
+        RefusalCode::DependencyProblem => match choices.word(Queue::Dependency) {
+            Some(list) if list.parse::<Dependency>().is_err() => {
+                let forms = "after, afterok, afternotok, afterany or aftercorr with :JOB, or singleton";
+                return verdict(refusal.code.because(format!("\"{list}\" cannot be read: expected {forms}")).into());
+            }
+            _ => None,
+        },
         RefusalCode::NodesBusy => return NOT_ALLOCATED.failed(error),
         _ if choices.has(Command::TestOnly) => None,
         RefusalCode::AccountingPolicy => {

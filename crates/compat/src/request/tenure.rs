@@ -12,6 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::choices::Choices;
+use super::commentary::Commentary;
 use super::draft::Draft;
 use super::environment::{self, Variables};
 use super::submit::{self, NOT_ALLOCATED, Wording};
@@ -167,30 +168,37 @@ pub fn obtain(
     let (id, cluster) = (submitted.job, submitted.cluster);
     let watch = Watch::start(client, id, draft.submission.request.kind == JobKind::Attended)?;
     let deadline = patience.filter(|patience| !patience.is_zero()).map(|patience| Instant::now() + patience);
-    let mut inform = |line: String| {
+    let inform = |console: &mut Console, line: String| {
         if !choices.has(Command::Quiet) {
             console.info(line)
         }
     };
-    let mut waited = false;
+    let (mut waiting, mut commentary) = (None, Commentary::new(id));
     let failure = loop {
-        match watch.next(Some(signals), deadline)? {
+        match watch.next(Some(signals), deadline.into_iter().chain(commentary.due()).min())? {
             Event::Job(job) if job.state.has_ended() => {
-                inform("Job has been cancelled".into());
+                inform(console, "Job has been cancelled".into());
                 return Err(manner.wording.failed(sluice_model::Refusal::from(RefusalCode::AlreadyDone)));
             }
             Event::Job(job) if job.state != JobState::Pending => {
-                waited.then(|| inform(format!("job {id} has been allocated resources")));
+                waiting.is_some().then(|| inform(console, format!("job {id} has been allocated resources")));
                 return Ok(Tenure { job, cluster, watch });
             }
-            Event::Job(job) if !std::mem::replace(&mut waited, true) => {
-                job.hold.inspect(|_| inform("Job is in held state, pending scheduler release".into()));
-                manner.says_pending.then(|| inform(format!("Pending job allocation {id}")));
-                inform(format!("job {id} queued and waiting for resources"));
+            Event::Job(job) if waiting.as_ref() != Some(&job) => {
+                if waiting.is_none() {
+                    job.hold.inspect(|_| inform(console, "Job is in held state, pending scheduler release".into()));
+                    manner.says_pending.then(|| inform(console, format!("Pending job allocation {id}")));
+                    inform(console, format!("job {id} queued and waiting for resources"));
+                }
+                waiting = Some(job);
+                commentary.begin(console);
             }
             Event::Signal(signal) if INTERRUPTS.contains(&signal) => {
                 let lines = (manner.interrupted)(id).into_iter().filter(|_| !choices.has(Command::Quiet));
                 break Failure { messages: lines.map(Message::Info).collect(), status: 1 };
+            }
+            Event::TimedOut if deadline.is_none_or(|deadline| deadline > Instant::now()) => {
+                commentary.speak(client, console)
             }
             Event::TimedOut => break NOT_ALLOCATED.failed(RefusalCode::NodesBusy.because("--immediate ran out")),
             Event::Job(_) | Event::Signal(_) => {}

@@ -2,12 +2,13 @@
 
 use bstr::{BString, ByteSlice};
 use sluice_model::Origin;
+use sluice_model::text::plain;
 
 use super::TABLE;
 use super::script::Script;
 use crate::options::{DASHES, Given};
 use crate::request::table::Key;
-use crate::request::{choices::Choices, draft::Draft, heterogeneous};
+use crate::request::{choices::Choices, draft::Draft, heterogeneous, warnings};
 use crate::{console::Console, failure::Failure};
 
 pub type Words = Vec<(BString, Origin)>;
@@ -23,19 +24,25 @@ pub fn read(script: &Script, console: &mut Console) -> Result<Vec<Given<Key>>, F
         match line.strip_prefix(b"#SBATCH").or(line.strip_prefix(b"#SLURM")) {
             Some(rest) => words.extend(line_words(script, rest, number)?),
             None if looks_like_directive(line) => {
-                console.note(format_args!("line {number} is a comment: a directive starts its line with #SBATCH"));
+                let rule = if line.starts_with(b"#") { "in capitals" } else { "at the very start of its line" };
+                console.note(format_args!("line {number} is ignored: a directive has #SBATCH {rule}"));
             }
             None => {}
         }
     }
     let parsed = TABLE.words(console, words.iter().cloned())?;
     let Some(stray) = parsed.operands.first() else {
-        note_late_directive(script, script.text.lines().take_while(|line| is_header(line)).count(), console);
+        if console.shows_notes() {
+            let header_lines = script.text.lines().take_while(|line| is_header(line)).count();
+            late_directives(&script.text, header_lines).into_iter().for_each(|note| console.note(note));
+        }
         return Ok(parsed.options);
     };
     if stray.eq_ignore_ascii_case(b"hetjob") || stray.eq_ignore_ascii_case(b"packjob") {
         return Err(heterogeneous());
     }
+    // `$(date +%F)` falls apart at its space.
+    parsed.options.iter().filter_map(warnings::unexpanded).for_each(|warning| console.note(warning));
     // A bad value before the stray word is the better clue: `--time = 5`.
     Draft::of_values(&Choices::new(parsed.options))?;
     let failure = Failure::error(format_args!("Invalid directive found in batch script: {stray}"));
@@ -55,12 +62,16 @@ fn looks_like_directive(line: &[u8]) -> bool {
     unindented(line).get(.."#SBATCH".len()).is_some_and(|start| start.eq_ignore_ascii_case(b"#SBATCH"))
 }
 
-fn note_late_directive(script: &Script, header_lines: usize, console: &mut Console) {
-    let mut body = script.text.lines().zip(1..).skip(header_lines);
-    if let Some((_, number)) = body.find(|(line, _)| line.starts_with(b"#SBATCH")) {
-        let first = header_lines + 1;
-        console.note(format_args!("#SBATCH on line {number} is not read: it follows the command on line {first}"));
-    }
+/// From a here-document on, the lines may be another script's.
+fn late_directives(text: &[u8], header_lines: usize) -> Option<String> {
+    let body = text.lines().zip(1..).skip(header_lines).take_while(|(line, _)| !line.contains_str("<<"));
+    let mut late = body.filter(|(line, _)| looks_like_directive(line));
+    let ((_, number), first): ((_, usize), _) = (late.next()?, header_lines + 1);
+    let others = match late.count() {
+        0 => String::new(),
+        count => format!(", like {} below it", plain::count(count, "other")),
+    };
+    Some(format!("#SBATCH on line {number} is ignored{others}: directives end at the first command, on line {first}"))
 }
 
 /// The words of one line, from after its `#SBATCH`, `#PBS` or `#BSUB`.

@@ -15,7 +15,7 @@ use std::{ffi::OsString, io::Write};
 use crate::options::{Given, Order, Parsed, Table};
 use crate::request::submit::{self, Wording};
 use crate::request::table::{self, Command, Key, Label, MISUSE_STATUS, SECTIONS};
-use crate::request::{self, choices::Choices, draft::Draft, environment, verbose};
+use crate::request::{self, choices::Choices, draft::Draft, environment, verbose, warnings};
 use crate::{console::Console, failure::Failure};
 use script::Script;
 
@@ -98,6 +98,10 @@ fn gather(script: &Script, outside: &Choices, console: &mut Console) -> Result<C
     }
     if let Some(wrap) = options.iter().find(|given| given.key == Command::Wrap.into()) {
         console.note(format_args!("{} has no effect inside a script", wrap.citation()));
+    }
+    if console.shows_notes() {
+        let in_force = options.iter().filter(|given| !outside.has(given.key));
+        in_force.filter_map(warnings::unexpanded).for_each(|warning| console.note(warning));
     }
     options.extend(outside.iter().cloned());
     let mut choices = Choices::new(options);

@@ -10,7 +10,7 @@ mod steps;
 mod tests;
 
 use itertools::Itertools;
-use sluice_model::{JobFilter, JobView, RefusalCode};
+use sluice_model::{JobFilter, JobState, JobView, RefusalCode};
 use sluice_rpc::{Client, ClientError};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -20,6 +20,7 @@ use crate::console::Console;
 use crate::failure::{Failure, Message};
 use crate::listing::{Field, Layout, SortKey, Subject, sort_letters, sorted};
 use crate::steps::RunningSteps;
+use crate::users;
 use fields::{Jobs, Source};
 use options::Settings;
 use row::{Context, JobRow};
@@ -80,8 +81,22 @@ fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -
             layout.write_header(console)?;
         }
         let keys = sort_keys::<Q>(console, sort)?;
-        Ok(write_rows(console, &layout, &keys, &Q::rows(&jobs, &selection, &context), settings)?)
+        write_rows(console, &layout, &keys, &Q::rows(&jobs, &selection, &context), settings)?;
+        if console.shows_notes() && !settings.steps && !settings.only_state {
+            point_to_why(console, &jobs);
+        }
+        Ok(())
     })
+}
+
+fn point_to_why(console: &mut Console, jobs: &[JobView]) {
+    let me = users::me();
+    let waiting = jobs.iter().filter(|job| job.uid == me && job.state == JobState::Pending);
+    match waiting.map(|job| job.array.as_ref().map_or(job.id, |array| array.id)).all_equal_value() {
+        Ok(job) => console.note(format_args!("to see why your job waits, and until when: sluice why {job}")),
+        Err(Some(_)) => console.note("to see why your jobs wait, and until when: sluice why"),
+        Err(None) => {}
+    }
 }
 
 fn write_rows<Q: Queue>(

@@ -151,7 +151,7 @@ pub fn create(
         let watch = match &mut watch {
             Some(watch) => watch,
             unset => {
-                console.note(format_args!("waiting: {}; --overlap would share it", busy.detail));
+                console.note(format_args!("this step waits: {}", busy.detail));
                 unset.insert(Watch::start(client, job, false)?)
             }
         };

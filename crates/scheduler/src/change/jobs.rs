@@ -141,7 +141,11 @@ impl Scheduler {
                 let hold = if *special_exit { Some(Hold::SpecialExit) } else { hold.then_some(Hold::Requeued) };
                 return self.requeue_job(job, hold, *only_incomplete);
             }
-            JobAction::Update { changes } => return self.update_job(caller, job, changes, past),
+            JobAction::Update { changes } => {
+                return self
+                    .update_job(caller, job, changes, past)
+                    .map_err(|refusal| self.with_choices(refusal, caller));
+            }
             // It is between two attempts, and the next one is what is meant.
             JobAction::Cancel if job.requeuing => {
                 self.edit(job, |job| {

@@ -1,9 +1,11 @@
 //! `scontrol update job`. All of an update is applied, or none.
 
 use bstr::BString;
-use sluice_model::text::licenses;
+use itertools::Itertools;
+use sluice_model::text::{date, duration, licenses};
 use sluice_model::{
     Hold, Identity, Job, JobChange, JobState, NodeRange, Origin, Refusal, RefusalCode, Seconds, Setting, TimeLimit,
+    Timestamp,
 };
 use std::sync::Arc;
 
@@ -18,7 +20,7 @@ fn check_still_open(change: &JobChange) -> Result<(), Refusal> {
         TimeLimit(_) | TimeLimitBy(_) | EndTime(_) | Deadline(_) | Nice(_) | Priority(_) | ArrayThrottle(_) => Ok(()),
         SiteFactor(_) | ResetAccrual => Ok(()),
         Nodes(_) | RequiredNodes { .. } => Err(RefusalCode::NotSupported.because("a running job cannot be resized")),
-        _ => Err(RefusalCode::JobNotPending.into()),
+        _ => Err(RefusalCode::JobNotPending.because("that can be changed only until the job starts")),
     }
 }
 
@@ -37,6 +39,10 @@ fn privilege(job: &Job, present_priority: u32, change: &JobChange) -> Option<&'s
 
 fn only_administrator(what: &str) -> Refusal {
     RefusalCode::AccessDenied.because(format!("only an administrator may {what}"))
+}
+
+fn in_the_past(time: Timestamp) -> Refusal {
+    RefusalCode::InvalidTime.because(format!("{} has passed", date::write_standard(time)))
 }
 
 fn setting(change: &JobChange) -> Option<Setting> {
@@ -124,26 +130,42 @@ impl Scheduler {
         };
         match job.state {
             JobState::Pending if job.partitions().iter().any(allows) => Ok(()),
-            JobState::Pending => Err(only_administrator("raise a time limit beyond the partition's")),
+            JobState::Pending => {
+                let ids = job.partitions().iter().filter_map(|name| self.layout.partition_id(name));
+                let limits = ids
+                    .map(|id| self.layout.partition(id))
+                    .map(|partition| {
+                        format!("partition {} allows {}", partition.name, duration::long_limit(partition.max_time))
+                    })
+                    .join(", ");
+                let asked = duration::long_limit(job.needs.time_limit);
+                Err(only_administrator(&format!("set a time limit of {asked}: {limits}")))
+            }
             _ => Err(only_administrator("raise the time limit of a job that has started")),
         }
     }
 
-    fn new_time_limit(&self, job: &Job, change: &JobChange) -> Result<Option<TimeLimit>, RefusalCode> {
+    fn new_time_limit(&self, job: &Job, change: &JobChange) -> Result<Option<TimeLimit>, Refusal> {
         let minutes = |length: Seconds| TimeLimit::Minutes(u32::try_from(length.0.div_ceil(60)).unwrap_or(u32::MAX));
         Ok(Some(match (change, job.needs.time_limit, job.started) {
             (JobChange::TimeLimit(TimeLimit::Minutes(0)), ..) => TimeLimit::Unlimited,
             (JobChange::TimeLimit(limit), ..) => *limit,
             (JobChange::TimeLimitBy(more), TimeLimit::Minutes(now), _) => {
                 let sum = now.checked_add_signed(*more).filter(|&sum| sum > 0);
-                TimeLimit::Minutes(sum.ok_or(RefusalCode::InvalidTimeLimit)?)
+                TimeLimit::Minutes(sum.ok_or_else(|| {
+                    RefusalCode::InvalidTimeLimit.because(format!("a limit of {now} min cannot change by {more}"))
+                })?)
             }
-            (JobChange::TimeLimitBy(_), ..) => return Err(RefusalCode::InvalidTimeLimit),
+            (JobChange::TimeLimitBy(_), ..) => {
+                return Err(RefusalCode::InvalidTimeLimit.because("it has no time limit to add to or take from"));
+            }
             (JobChange::EndTime(end), _, Some(started)) if *end > self.now => {
                 minutes(end.since(started) - job.suspended)
             }
-            (JobChange::EndTime(_), _, Some(_)) => return Err(RefusalCode::InvalidTime),
-            (JobChange::EndTime(_), ..) => return Err(RefusalCode::JobNotRunning),
+            (JobChange::EndTime(end), _, Some(_)) => return Err(in_the_past(*end)),
+            (JobChange::EndTime(_), ..) => {
+                return Err(RefusalCode::JobNotRunning.because("until it starts, set its TimeLimit"));
+            }
             _ => return Ok(None),
         }))
     }
@@ -165,8 +187,12 @@ impl Scheduler {
                 Arc::make_mut(&mut job.request).nice = 0;
             }
             JobChange::ResetAccrual => job.accrues_since = job.accrues_since.map(|since| since.max(self.now)),
-            JobChange::CpusPerTask(0) => return Err(RefusalCode::InvalidCpuCount.into()),
-            JobChange::Nodes(NodeRange { min: 0, .. }) => return Err(RefusalCode::InvalidNodeCount.into()),
+            JobChange::CpusPerTask(0) => {
+                return Err(RefusalCode::InvalidCpuCount.because("a task needs 1 CPU or more, not 0"));
+            }
+            JobChange::Nodes(NodeRange { min: 0, .. }) => {
+                return Err(RefusalCode::InvalidNodeCount.because("a job needs 1 node or more, not 0"));
+            }
             JobChange::Dependency(_) if job.requeuing => {
                 return Err(RefusalCode::Disabled.because("the job is being requeued; try again in a moment"));
             }
@@ -176,7 +202,7 @@ impl Scheduler {
                 (Arc::make_mut(&mut request.resources).licenses, request.licenses) = (parsed, unless_empty(list));
             }
             JobChange::Begin(time) => job.begin = Some(*time),
-            JobChange::Deadline(time) if *time < self.now => return Err(RefusalCode::InvalidTime.into()),
+            JobChange::Deadline(time) if *time < self.now => return Err(in_the_past(*time)),
             JobChange::Dependency(dependency) if dependency.conditions.iter().any(|on| on.job == Some(job.id)) => {
                 return Err(RefusalCode::DependencyProblem.because("a job cannot wait for itself"));
             }
@@ -185,9 +211,14 @@ impl Scheduler {
                 self.check_dependency(job.id, &mut job.dependency, past)?;
             }
             JobChange::ArrayThrottle(limit) => {
-                job.array.as_mut().ok_or(RefusalCode::NotSupported)?.throttle = (*limit > 0).then_some(*limit)
+                job.array
+                    .as_mut()
+                    .ok_or_else(|| RefusalCode::NotSupported.because("the job is not an array"))?
+                    .throttle = (*limit > 0).then_some(*limit)
             }
-            JobChange::Partitions { names } if names.is_empty() => return Err(RefusalCode::InvalidPartition.into()),
+            JobChange::Partitions { names } if names.is_empty() => {
+                return Err(RefusalCode::InvalidPartition.because("the list is empty"));
+            }
             JobChange::Partitions { names } => {
                 Arc::make_mut(&mut job.request).partitions = self.open_partitions(names)?
             }

@@ -73,19 +73,24 @@ impl Counts {
     }
 
     fn absorb_total(&mut self, demand: &mut GresDemand) -> Result<(), Refusal> {
-        let mismatch = || RefusalCode::InvalidGres.because("the total does not fit the amount for each node or task");
+        let (total, name) = (demand.per_job, &demand.name);
+        let mismatch = |each: u64, part: &str| {
+            RefusalCode::InvalidGres
+                .because(format!("{name}:{total} in all is not {each} for each of the job's {part}"))
+        };
         let parts = |each: u64| demand.per_job.is_multiple_of(each).then(|| narrow(demand.per_job / each));
         if demand.per_node > 0 {
             let nodes = parts(demand.per_node).filter(|n| (self.min_nodes..=self.max_nodes).contains(n));
-            self.min_nodes = nodes.ok_or_else(mismatch)?;
+            self.min_nodes = nodes.ok_or_else(|| mismatch(demand.per_node, "nodes"))?;
             self.max_nodes = self.min_nodes;
             demand.per_job = 0;
         } else if demand.per_slot > 0 {
             let slots = parts(demand.per_slot).filter(|&slots| self.slots.is_none_or(|asked| asked == slots));
-            self.slots = Some(slots.ok_or_else(mismatch)?);
+            self.slots = Some(slots.ok_or_else(|| mismatch(demand.per_slot, "tasks"))?);
             demand.per_job = 0;
         } else if u64::from(self.min_nodes) > demand.per_job {
-            return Err(RefusalCode::InvalidGres.because(format!("each node needs at least one {}", demand.name)));
+            return Err(RefusalCode::InvalidGres
+                .because(format!("{name}:{total} in all is less than one for each of {} nodes", self.min_nodes)));
         } else {
             self.max_nodes = self.max_nodes.min(narrow(demand.per_job));
         }

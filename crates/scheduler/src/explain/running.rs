@@ -1,9 +1,10 @@
 //! The answer for a job that has started.
 
 use sluice_model::text::{hostlist, plain};
-use sluice_model::{CauseKind, Explanation, Job, JobState, Outlook, PreemptMode};
+use sluice_model::{Cause, CauseKind, Explanation, Job, JobState, Outlook, PreemptMode, Reason};
 
 use super::{Explainer, cause, subject};
+use crate::steps::StepShortage;
 
 impl Explainer<'_> {
     pub(super) fn explain_running(&self, job: &Job, mut answer: Explanation) -> Explanation {
@@ -37,6 +38,7 @@ impl Explainer<'_> {
             let when = if from > self.now() { format!("from {} on", self.moment(from)) } else { "at any time".into() };
             answer.notes.push(format!("A job that outranks it may preempt it {when}."));
         }
+        answer.causes.extend(self.waiting_step_causes(job));
         if job.configuring {
             answer.notes.push("Its script starts once the site's PrologSlurmctld is through.".into());
         }
@@ -44,5 +46,34 @@ impl Explainer<'_> {
             answer.notes.push(format!("It was sent SIGSTOP. scancel --signal=CONT {} lets it go on.", job.reference()));
         }
         answer
+    }
+
+    /// What is short for the `srun` that has waited longest.
+    fn waiting_step_causes(&self, job: &Job) -> Vec<Cause> {
+        let waiting = self.scheduler.waiting_steps_of(job);
+        let Some(first) = waiting.first() else { return Vec::new() };
+        let shortages = self.scheduler.step_shortages(job, &first.request);
+        let whose = if job.owner.uid == self.caller.uid { "your own" } else { "its own" };
+        let (name, waited) = (&first.request.name, plain::length(self.now().since(first.since)));
+        let to_cause = |shortage: &StepShortage| Cause {
+            reason: Reason::Resources,
+            resource: Some(shortage.resource.clone()),
+            limit: Some(shortage.limit),
+            used: Some(shortage.used),
+            requested: Some(shortage.requested),
+            jobs: vec![job.reference()],
+            nodes: shortage.nodes.clone(),
+            ..cause(
+                CauseKind::Resources,
+                format!("An srun in it ({name}) has waited {waited} for {}", shortage.noun()),
+                plain::sentence(shortage.words(whose)),
+            )
+        };
+        let mut causes: Vec<Cause> = shortages.iter().map(to_cause).collect();
+        if let Some(last) = causes.last_mut() {
+            let others = if waiting.len() > 1 { "\nOther sruns wait too." } else { "" };
+            last.text += &format!("{others}\n{}.", StepShortage::advice(&shortages));
+        }
+        causes
     }
 }

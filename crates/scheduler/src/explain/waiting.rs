@@ -66,6 +66,7 @@ impl Explainer<'_> {
             }
             None => there.prospect(job, &answer, "would"),
         };
+        answer.notes.extend(copy.whole_memory_warning(job).map(plain::sentence));
         let victims = copy.jobs.values().filter(|entry| entry.job.preemption.is_some_and(|given| given.by == job.id));
         answer.notes.extend(
             Some(victims.count())

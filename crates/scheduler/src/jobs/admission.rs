@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use sluice_model::config::EnforcePartLimits;
+use sluice_model::text::{date, duration, plain};
 use sluice_model::{
     AccessRule, Blocker, Job, JobRequest, MAX_ARGUMENT_BYTES, MAX_TEXT_BYTES, Origin, PartitionState, Refusal,
     RefusalCode, Resource,
@@ -17,18 +18,18 @@ impl Scheduler {
         let partition = |name: &str| self.layout.partition_id(name).map(|id| self.layout.partition(id));
         let mut open = Vec::new();
         for name in names {
-            let named = partition(name).ok_or_else(|| RefusalCode::InvalidPartition.because(name))?;
+            let named = partition(name).ok_or_else(|| unknown_partition(name))?;
             let alternates = std::iter::successors(Some(named), |closed| partition(closed.alternate.as_ref()?));
             let mut alternates = alternates.take(self.config().partitions.len());
             open.extend(alternates.find(|p| matches!(p.state, PartitionState::Up | PartitionState::Down)));
         }
         match open.is_empty() {
-            true => Err(RefusalCode::PartitionNotAvailable.into()),
+            true => Err(RefusalCode::PartitionNotAvailable.because(format!("{} takes no new jobs", names.join(",")))),
             false => Ok(open.into_iter().map(|partition| partition.name.clone()).unique().collect()),
         }
     }
 
-    fn specs(&self, job: &Job) -> Result<Vec<Arc<Spec>>, Refusal> {
+    pub(super) fn specs(&self, job: &Job) -> Result<Vec<Arc<Spec>>, Refusal> {
         let spec = |partition: &String| {
             let key = ClassKey::new(job, partition);
             let known = self.queue.find(&key).and_then(|(_, class)| class.spec.clone());
@@ -46,16 +47,24 @@ impl Scheduler {
             let short_name = request.launch.submit_host.split('.').next().unwrap_or_default();
             if !hosts.is_empty() && !hosts.iter().any(|host| host == short_name || *host == request.launch.submit_host)
             {
-                return Err(RefusalCode::AccessDenied.because(format!("AllocNodes allows only {}", hosts.join(","))));
+                return Err(RefusalCode::AccessDenied.because(format!(
+                    "partition {} takes jobs only from {} (AllocNodes), and this is {short_name}",
+                    spec.key.partition,
+                    hosts.join(",")
+                )));
             }
             let limit = request.time_limit.unwrap_or(spec.time_limit);
-            if request.time_min.is_some_and(|least| least > limit) {
-                return Err(RefusalCode::InvalidTimeMin.into());
+            if let Some(least) = request.time_min.filter(|&least| least > limit) {
+                let [least, limit] = [least, limit].map(duration::long_limit);
+                return Err(RefusalCode::InvalidTimeMin.because(format!("{least} is above the time limit, {limit}")));
             }
             let length = super::least_length(request);
-            if request.deadline.is_some_and(|deadline| job.begin.unwrap_or(self.now).max(self.now) + length > deadline)
-            {
-                return Err(RefusalCode::InvalidTimeLimit.because("the job could not end by its deadline"));
+            let start = job.begin.unwrap_or(self.now).max(self.now);
+            if let Some(deadline) = request.deadline.filter(|&deadline| start + length > deadline) {
+                let [length, left] = [length, deadline.since(start)].map(plain::length);
+                let deadline = date::write_standard(deadline);
+                let detail = format!("it needs {length}, and its deadline, {deadline}, leaves it {left}");
+                return Err(RefusalCode::InvalidTimeLimit.because(detail));
             }
         }
         Ok(())
@@ -65,9 +74,13 @@ impl Scheduler {
     /// As in Slurm, a held job's size is not questioned: it may be changed before it is released.
     pub(crate) fn admit(&self, job: &mut Job) -> Result<(), Refusal> {
         if let Some(name) = &job.request.reservation {
-            let reserved = self.reservation(name).ok_or(RefusalCode::InvalidReservation)?;
+            let reserved = self
+                .reservation(name)
+                .ok_or_else(|| RefusalCode::InvalidReservation.because(format!("there is no reservation {name}")))?;
             if !self.may_enter(reserved, &job.owner, job.request.account.as_deref()) {
-                return Err(RefusalCode::ReservationAccessDenied.into());
+                return Err(
+                    RefusalCode::ReservationAccessDenied.because(format!("{name} is for other users or accounts"))
+                );
             }
         }
         let policy = self.config().jobs.enforce_partition_limits;
@@ -79,7 +92,9 @@ impl Scheduler {
                 return Some(refusal);
             }
             let held = job.hold.is_some();
-            let found = self.barriers(spec, &job.request).find_map(|blocker| refusal(&blocker, policy, held));
+            let found = self.barriers(spec, &job.request).find_map(|blocker| {
+                Some(refusal_code(&blocker, policy, held)?.because(self.grounds(&blocker, spec, job)))
+            });
             match (found, spec.demand.beyond_every_node(&self.layout).filter(|_| !held)) {
                 (Some(Refusal { code: RefusalCode::NodeConfigUnavailable, detail, .. }), Some(code)) => {
                     Some(code.because(detail))
@@ -127,9 +142,14 @@ impl Scheduler {
     }
 }
 
-fn refusal(blocker: &Blocker, policy: EnforcePartLimits, held: bool) -> Option<Refusal> {
+/// The commands take the name from before the last colon.
+fn unknown_partition(name: &str) -> Refusal {
+    RefusalCode::InvalidPartition.because(format!("{name}: there is no such partition"))
+}
+
+fn refusal_code(blocker: &Blocker, policy: EnforcePartLimits, held: bool) -> Option<RefusalCode> {
     let enforced = policy != EnforcePartLimits::No;
-    let code = match blocker {
+    Some(match blocker {
         Blocker::NoMembership { .. } => RefusalCode::InvalidAccount,
         Blocker::QosClosed { .. } => RefusalCode::InvalidQos,
         Blocker::PartitionLimit { origin: Origin::Limit(_), .. } if enforced => RefusalCode::PartitionConfigUnavailable,
@@ -143,8 +163,7 @@ fn refusal(blocker: &Blocker, policy: EnforcePartLimits, held: bool) -> Option<R
         Blocker::PartitionLimit { .. } if enforced => RefusalCode::InvalidNodeCount,
         Blocker::TooLarge { .. } if !held => RefusalCode::NodeConfigUnavailable,
         _ => return None,
-    };
-    Some(code.because(blocker))
+    })
 }
 
 pub(crate) fn check_texts(request: &JobRequest) -> Result<(), Refusal> {

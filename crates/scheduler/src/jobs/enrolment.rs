@@ -79,7 +79,11 @@ impl Scheduler {
         request.wckey = request.wckey.take().or(user.default_wckey.as_ref().map(|key| format!("*{key}")));
         match request.wckey.as_ref().map(|key| key.trim_start_matches('*')) {
             Some(key) if user.wckeys.iter().chain(&user.default_wckey).any(|own| own == key) => Ok(()),
-            _ => Err(RefusalCode::InvalidWckey.because(format!("your wckeys are: {}", user.wckeys.join(", ")))),
+            key => {
+                let own = super::choices::listed(user.wckeys.iter().chain(&user.default_wckey));
+                let (key, own) = (key.unwrap_or("no wckey"), own.as_deref().unwrap_or("none"));
+                Err(RefusalCode::InvalidWckey.because(format!("it names {key}, and your wckeys are: {own}")))
+            }
         }
     }
 

@@ -2,15 +2,18 @@
 
 mod admission;
 mod arrays;
+mod choices;
 mod clock;
 mod dependency;
 mod enrolment;
+mod grounds;
 mod holdings;
 mod life;
 mod notice;
 mod outcome;
 mod records;
 mod submit;
+mod warnings;
 
 pub(crate) use admission::check_texts;
 pub(crate) use arrays::{Arrays, folded, set_tasks};

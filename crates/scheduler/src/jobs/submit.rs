@@ -48,8 +48,10 @@ impl Scheduler {
         if let Some(job) = earlier.into_iter().find(|job| job.owner.uid == applicant.owner.uid) {
             return Ok(Submitted { job: job.id, cluster, ..Submitted::default() });
         }
-        let (test_only, immediate) = (submission.test_only, submission.immediate);
-        let mut job = self.draft(applicant, submission, stored)?;
+        let Submission { test_only, immediate, with_notes, .. } = submission;
+        let mut job = self
+            .draft(applicant, submission, stored)
+            .map_err(|refusal| self.with_choices(refusal, &applicant.owner))?;
         // As in Slurm, a job that gets this far uses up an id even if it is refused.
         job.id = self.next_job_id();
         if let Some(array) = &mut job.array {
@@ -59,14 +61,18 @@ impl Scheduler {
             job.base_priority = self.base_priority(job.id);
         }
         self.check_dependency(job.id, &mut job.dependency, &stored.past)?;
-        self.admit(&mut job)?;
-        self.note_priority(&mut job);
-        if !test_only {
-            self.check_policy(&job)?;
-        }
+        let admitted = self.admit(&mut job).and_then(|()| {
+            self.note_priority(&mut job);
+            if test_only { Ok(()) } else { self.check_policy(&job) }
+        });
+        admitted.map_err(|refusal| {
+            let refusal = self.with_choices(refusal, &applicant.owner);
+            if with_notes { self.with_other_partitions(refusal, &job) } else { refusal }
+        })?;
         if test_only {
             let trial = self.trial(&job, &stored.past)?;
-            return Ok(Submitted { job: job.id, cluster, trial: Some(trial), ..Submitted::default() });
+            let notes = if with_notes { self.warnings(&job) } else { Vec::new() };
+            return Ok(Submitted { job: job.id, cluster, trial: Some(trial), notes, ..Submitted::default() });
         }
         if immediate {
             self.check_immediate(&job, &stored.past)?;
@@ -76,7 +82,8 @@ impl Scheduler {
         }
         let job = self.save(job);
         self.review_new_dependency(&job, &stored.past);
-        Ok(Submitted { job: job.id, cluster, ..Submitted::default() })
+        let notes = self.job(job.id).filter(|_| with_notes).map(|job| self.warnings(job)).unwrap_or_default();
+        Ok(Submitted { job: job.id, cluster, notes, ..Submitted::default() })
     }
 
     fn check_immediate(&self, job: &Job, past: &[Job]) -> Result<(), Refusal> {
@@ -111,7 +118,8 @@ impl Scheduler {
             return Err(RefusalCode::AccessDenied.because("only root may submit as another user or group"));
         }
         if request.nice < 0 && !by_administrator {
-            return Err(RefusalCode::InvalidNice.because("only an administrator may go below zero"));
+            return Err(RefusalCode::InvalidNice
+                .because(format!("it asks for {}, and only an administrator may go below 0", request.nice)));
         }
         if self.indexes.live.len() >= policy.max_job_count as usize || self.last_job.0 >= u32::MAX / 2 {
             return Err(RefusalCode::QueueFull.because(format!("MaxJobCount is {}", policy.max_job_count)));
@@ -157,14 +165,17 @@ impl Scheduler {
             let reserved = request.reservation.as_ref().and_then(|name| self.reservation(name));
             let default = self.config().partitions.iter().rfind(|partition| partition.default).map(|p| &p.name);
             let name = reserved.and_then(|reserved| reserved.reservation.partition.as_ref()).or(default);
-            request.partitions.push(name.ok_or(RefusalCode::NoDefaultPartition)?.clone());
+            request.partitions.push(
+                name.ok_or_else(|| RefusalCode::NoDefaultPartition.because("you gave no -p, and none is the default"))?
+                    .clone(),
+            );
         }
         request.partitions = self.open_partitions(&request.partitions)?;
         Ok(())
     }
 
     /// A default is fixed at submission, so that a later change to the partition leaves the job alone.
-    fn settle_time_limit(&self, job: &mut Job) {
+    pub(super) fn settle_time_limit(&self, job: &mut Job) {
         let (limit, origin) = match (job.request.time_limit, &job.request.partitions[..]) {
             (Some(TimeLimit::Minutes(0)), _) => (TimeLimit::Unlimited, None),
             (None, partitions @ [first, ..]) => {
@@ -197,8 +208,11 @@ impl Scheduler {
     fn array_part(&self, ArrayRequest { tasks, throttle }: ArrayRequest) -> Result<ArrayPart, Refusal> {
         let size = self.config().jobs.max_array_size;
         let bounds = tasks.first().zip(tasks.last()).filter(|&(_, max)| max < size);
-        let too_large =
-            || RefusalCode::InvalidArray.because(format!("task numbers must be below MaxArraySize, {size}"));
+        let too_large = || {
+            let last = tasks.last().unwrap_or_default();
+            RefusalCode::InvalidArray
+                .because(format!("it has task {last}, and tasks must be below MaxArraySize, {size}"))
+        };
         let (min, max) = bounds.ok_or_else(too_large)?;
         let extent = ArrayExtent { count: tasks.len(), min, max, step: tasks.even_step().unwrap_or(1) };
         Ok(ArrayPart { id: JobId::default(), tasks: ArrayTasks::Folded(tasks), throttle, extent })

@@ -24,7 +24,9 @@ impl Scheduler {
         }
         self.check_step(&job, &request)?;
         let others = self.steps_of(job.run()).map(|step| &**step).collect_vec();
-        let nodes = layout::lay_out(&job, &request, &others, &self.layout)?;
+        let nodes = layout::lay_out(&job, &request, &others, &self.layout);
+        let nodes = nodes.map_err(|refusal| self.turn_step_away(&job, &request, refusal))?;
+        self.stop_waiting(&request);
         let tres = Tres { billing: 0, ..self.layout.tres_of(nodes.iter().map(|node| &node.share)) };
         let number = if request.interactive { StepId::Interactive } else { StepId::Numbered(job.steps) };
         let most = self.config().steps.max_tasks_per_node;
@@ -146,6 +148,7 @@ impl Scheduler {
 
     /// The job is gone from a node, so whatever steps have not reported from there never will.
     pub(crate) fn abandon_steps(&mut self, run: RunId, node: &str) {
+        self.waiting_steps.remove(&run.job);
         for id in self.steps_of(run).map(|step| step.id).collect_vec() {
             self.record_step_end(node, id, ScriptEnd::bare(self.now, ScriptResult::Lost));
         }

@@ -4,12 +4,14 @@ mod layout;
 mod lease;
 mod life;
 mod room;
+mod waiting;
 
 use sluice_model::{JobFilter, JobId, RunId, Step, StepId, StepRef};
 use std::sync::Arc;
 
 use crate::Scheduler;
 pub use lease::LEASE;
+pub(crate) use waiting::{StepShortage, WaitingStep};
 
 impl Scheduler {
     /// A step that still runs.

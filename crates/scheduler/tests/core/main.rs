@@ -10,6 +10,7 @@ mod harness;
 mod invariants;
 mod life;
 mod limits;
+mod notes;
 mod placement;
 mod planning;
 mod policy;

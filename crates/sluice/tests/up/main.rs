@@ -5,5 +5,6 @@ mod cluster;
 mod durability;
 mod lifetime;
 mod naming;
+mod notes;
 mod steps;
 mod users;
