@@ -5,6 +5,7 @@ use sluice_scheduler::{Dialect, Explainer, Past, Scheduler};
 use sluice_store::Reader;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use tokio::sync::oneshot;
 
@@ -13,6 +14,9 @@ use crate::{Shared, forecaster, now};
 
 /// Of an array's runs, only so many are read back from the history.
 const MOST_RUNS: usize = 10_000;
+
+/// A chain of dependencies is followed by recursion.
+const STACK_BYTES: usize = 32 << 20;
 
 type Work = Box<dyn FnOnce() + Send>;
 
@@ -28,9 +32,10 @@ struct History(Reader);
 impl Desk {
     pub fn open(shared: Arc<Shared>) -> std::io::Result<Self> {
         let (line, waiting) = mpsc::channel::<Work>();
-        std::thread::Builder::new().name("why".into()).spawn(move || {
+        std::thread::Builder::new().name("why".into()).stack_size(STACK_BYTES).spawn(move || {
             forecaster::give_way();
-            waiting.into_iter().for_each(|work| work());
+            // A question that panics has worked on a copy, and costs its own answer alone.
+            waiting.into_iter().for_each(|work| drop(catch_unwind(AssertUnwindSafe(work))));
         })?;
         Ok(Desk { shared, line, turns: Mutex::default() })
     }

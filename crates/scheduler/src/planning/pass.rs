@@ -1,6 +1,6 @@
 //! The scheduling pass: in order of rank, start a job, promise it a place, or leave its class asleep.
 
-use sluice_model::{Job, LimitSource, Measure, QosFlag, Seconds, TimeLimit};
+use sluice_model::{Job, LimitSource, Measure, QosFlag, Seconds, TimeLimit, Timestamp};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -133,7 +133,7 @@ impl Scheduler {
         }
         // A job that waits for a limit keeps no hardware from others.
         if let Some(excess) = excesses.first() {
-            self.timers.extend(self.relief_at(excess).map(|time| (time, Timer::Rejudge)));
+            self.look_again_at(self.relief_at(excess));
             return Outcome::Asleep;
         }
         if line.first.is_none() && self.reserved(&spec, &job.request).is_none() {
@@ -158,6 +158,15 @@ impl Scheduler {
         Outcome::Started
     }
 
+    /// Only the earliest such wish is kept: the pass that it brings finds the others again.
+    fn look_again_at(&mut self, time: Option<Timestamp>) {
+        let pending = self.queue.next_look.filter(|&pending| pending > self.now);
+        if let Some(time) = time.filter(|&time| pending.is_none_or(|pending| time < pending)) {
+            self.queue.next_look = Some(time);
+            self.timers.insert((time, Timer::Rejudge));
+        }
+    }
+
     fn change_plan<T>(&mut self, change: impl FnOnce(&mut Plan, &Scheduler) -> T) -> T {
         let mut plan = std::mem::take(Arc::make_mut(&mut self.plan));
         let result = change(&mut plan, self);
@@ -168,7 +177,7 @@ impl Scheduler {
     /// Preempts for the job, or keeps its place while those that were preempted leave. Absent if that cannot help.
     fn make_room(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet) -> Option<Outcome> {
         let (eviction, next_chance) = self.eviction(spec, rank, nodes);
-        self.timers.extend(next_chance.map(|time| (time, Timer::Rejudge)));
+        self.look_again_at(next_chance);
         let eviction = eviction?;
         let has_preempted = self.evict_for(&eviction, job.id, spec.time_limit.planned());
         match eviction.free_at {

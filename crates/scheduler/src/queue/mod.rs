@@ -32,6 +32,8 @@ pub(crate) struct Queue {
     pub heads: OrdSet<(Rank, ClassId)>,
     last_id: ClassId,
     pub news: News,
+    /// When time alone may next let a class start.
+    pub next_look: Option<sluice_model::Timestamp>,
 }
 
 impl Queue {

@@ -185,6 +185,17 @@ fn a_chain_is_followed_to_the_job_on_which_it_hangs() {
 }
 
 #[test]
+fn a_long_chain_is_followed_only_so_far() {
+    let mut cluster = Cluster::new(NODE);
+    let last = (0..600).fold(cluster.submit("-t 1"), |before, _| cluster.submit(&format!("-t 1 -d afterany:{before}")));
+    let ask = || cluster.why(last).planned;
+    let planned = std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, ask).unwrap().join()
+    });
+    assert_eq!(planned.unwrap(), Some(START + minutes(600)));
+}
+
+#[test]
 fn private_jobs_are_counted_and_not_named() {
     let mut cluster = Cluster::new(&format!("PrivateData=jobs\n{NODE}"));
     let theirs = cluster.try_submit(1002, submission("-c 8 -J secret")).unwrap().job;
