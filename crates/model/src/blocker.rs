@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use std::fmt;
 
-use crate::text::{date, hostlist};
+use crate::text::{date, hostlist, plain};
 use crate::{Breach, Dependency, Factor, Hold, JobId, Measure, Origin, PartitionState, Reason, Resource, Timestamp};
 
 /// One resource of which there is too little, on the nodes that come closest to holding a job.
@@ -250,7 +250,9 @@ impl fmt::Display for Blocker {
             Blocker::Held(hold) => write!(f, "it is held {}", hold.cause()),
             Blocker::Dependency(dependency) => write!(f, "it depends on {dependency}"),
             Blocker::BeginTime { at, origin } => write!(f, "it may begin at {} ({origin})", date::write_standard(*at)),
-            Blocker::ArrayThrottle { limit, .. } => write!(f, "its array runs at most {limit} tasks at a time"),
+            Blocker::ArrayThrottle { limit, .. } => {
+                write!(f, "its array runs at most {} at a time", plain::count(*limit as usize, "task"))
+            }
             Blocker::Invalid(why) => f.write_str(why),
             Blocker::NoMembership { account: None, .. } => f.write_str("you belong to no account"),
             Blocker::NoMembership { account: Some(account), expired: Some(time), .. } => {

@@ -114,6 +114,9 @@ impl Explainer<'_> {
             breach.requested,
         );
         full.used = Some(breach.used);
+        if breach.source == LimitSource::Cluster {
+            full.kind = CauseKind::Resources;
+        }
         self.list_jobs(&mut full, &breach.jobs);
         full
     }
@@ -157,7 +160,9 @@ impl Explainer<'_> {
                 resource.figure(*limit)
             ),
         };
-        if matches!(resource, Resource::Cpu | Resource::Memory) {
+        if *resource == Resource::Cpu && job.request.resources.sharing == sluice_model::Sharing::Exclusive {
+            text += "\nWith --exclusive it takes all of a node, and shares it with no other job.";
+        } else if matches!(resource, Resource::Cpu | Resource::Memory) {
             text += &self.stranded_gpus(job, nodes, resource).unwrap_or_default();
         }
         let title = format!(

@@ -65,6 +65,10 @@ impl Case<'_> {
     pub fn origin_of(&self, resource: &Resource) -> Origin {
         let either = |first, second| self.request.origin(first).cloned().unwrap_or(origin(self.request, second));
         match resource {
+            Resource::Cpu if self.spec.demand.whole_node => match self.request.resources.sharing {
+                sluice_model::Sharing::Exclusive => either(Setting::Sharing, Setting::Cpus),
+                _ => Origin::PartitionDefault("rule of whole nodes".into()),
+            },
             Resource::Cpu => either(Setting::Cpus, Setting::Tasks),
             Resource::Memory => {
                 self.spec.demand.memory_default.clone().unwrap_or(origin(self.request, Setting::Memory))

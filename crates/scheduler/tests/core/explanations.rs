@@ -51,6 +51,10 @@ impl Cluster {
 
     /// Reads the printed command anew, so that nothing but its words is trusted.
     fn type_in(&mut self, uid: u32, command: &str) {
+        if let Some((first, rest)) = command.split_once(" && ") {
+            self.type_in(uid, first);
+            return self.type_in(uid, rest);
+        }
         let words: Vec<&str> = command.split(' ').map(|word| word.trim_matches('\'')).collect();
         let setting = |word: &str| {
             word.split_once('=').map(|(key, value)| (key.to_string(), value.trim_matches('\'').to_string())).unwrap()
@@ -168,6 +172,18 @@ fn a_shortage_speaks_of_nodes_that_could_hold_the_job() {
     let causes =
         cluster.why(job).causes.into_iter().map(|cause| (cause.resource.unwrap().to_string(), cause.nodes.concat()));
     assert_eq!(causes.collect::<Vec<_>>(), [("gres/gpu".into(), "g1".into()), ("cpu".into(), "g2".into())]);
+}
+
+#[test]
+fn two_gates_are_opened_together_and_a_licence_is_a_resource() {
+    let mut cluster = Cluster::new(&format!("Licenses=solver:1\n{NODE}"));
+    let [gated, _, licensed] = ["-H --begin 60", "-L solver", "-L solver"].map(|options| cluster.submit(options));
+    let first = cluster.why(gated).remedies.remove(0);
+    assert_eq!(
+        (first.start, &*first.command),
+        (Start::Now, "scontrol release 1 && scontrol update JobId=1 StartTime=now")
+    );
+    assert_eq!(kinds(&cluster.why(licensed)), [CauseKind::Resources]);
 }
 
 #[test]

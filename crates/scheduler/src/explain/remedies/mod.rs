@@ -24,7 +24,7 @@ const LEAST_GAIN: Seconds = Seconds(600);
 /// A remedy that has not been tried yet.
 #[derive(Clone)]
 struct Offer {
-    change: Change,
+    changes: Vec<Change>,
     command: String,
     option: Option<String>,
     by_administrator: bool,
@@ -55,6 +55,8 @@ impl Explainer<'_> {
         let opened = adviser.gate_offers(chain).into_iter().chain(adviser.administrator_offers());
         let mut remedies =
             opened.filter_map(|offer| Some(remedy(adviser.start_after(&offer, true)?, offer))).collect_vec();
+        // An earlier begin is worth nothing to a job that could not start then either.
+        remedies.retain(|remedy| remedy.start != Start::Open || !remedy.command.ends_with("StartTime=now"));
         let is_open = verdict.gates.is_empty();
         if is_open || adviser.is_barred() {
             let changed = adviser.shrinking_offers().into_iter().chain(adviser.moving_offers());
@@ -64,6 +66,15 @@ impl Explainer<'_> {
         remedies.truncate(MOST_REMEDIES - 1);
         remedies.extend(is_open.then(|| adviser.sacrifice()).flatten());
         remedies
+    }
+}
+
+impl Offer {
+    fn then(mut self, next: Offer) -> Offer {
+        self.changes.extend(next.changes);
+        let (command, text) =
+            (format!("{} && {}", self.command, next.command), format!("{}, and {}", self.text, next.text));
+        Offer { command, text, option: None, by_administrator: self.by_administrator || next.by_administrator, ..self }
     }
 }
 
@@ -107,7 +118,7 @@ fn edit(change: JobChange, key: &str, option: &str, value: impl ToString) -> Edi
 
 fn act(jobs: Vec<JobRef>, action: JobAction, command: String, text: String) -> Offer {
     let change = Change::Jobs { filter: Box::new(JobFilter { jobs, ..JobFilter::default() }), action };
-    Offer { change, command, option: None, by_administrator: false, text }
+    Offer { changes: vec![change], command, option: None, by_administrator: false, text }
 }
 
 /// As one word of a shell.

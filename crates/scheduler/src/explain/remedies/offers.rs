@@ -40,7 +40,9 @@ impl Adviser<'_> {
             }
             _ => None,
         };
-        upstream.into_iter().chain(self.verdict.gates.iter().filter_map(offer)).collect()
+        let singly = self.verdict.gates.iter().filter_map(offer).collect_vec();
+        let together = singly.iter().cloned().reduce(Offer::then).filter(|_| singly.len() > 1);
+        upstream.into_iter().chain(singly).chain(together).collect()
     }
 
     pub fn administrator_offers(&self) -> Vec<Offer> {
@@ -59,7 +61,7 @@ impl Adviser<'_> {
                 }
                 _ => return None,
             };
-            Some(Offer { change, command, option: None, by_administrator: true, text: text.into() })
+            Some(Offer { changes: vec![change], command, option: None, by_administrator: true, text: text.into() })
         };
         self.verdict.all().filter_map(offer).collect()
     }

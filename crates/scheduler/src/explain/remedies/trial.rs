@@ -54,7 +54,9 @@ impl Adviser<'_> {
         self.trials.set(self.trials.get().checked_sub(1)?);
         let (mut copy, root) = (self.explainer.scheduler.what_if(), Identity { uid: Uid::ROOT, ..Identity::default() });
         let user = if offer.by_administrator { &root } else { &*self.job.owner };
-        copy.change(user, offer.change.clone(), &[], copy.now).ok().filter(|changed| changed.failures.is_empty())?;
+        for change in offer.changes.iter().cloned() {
+            copy.change(user, change, &[], copy.now).ok().filter(|changed| changed.failures.is_empty())?;
+        }
         copy.play_out();
         let records = copy.named(&self.job.reference()).into_iter().map(|found| found.job);
         let job =
