@@ -28,6 +28,8 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 /// A round that comes this much too late means that the machine slept, or its clock jumped.
 const STALL: Seconds = Seconds(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// How much of the history a new controller reads for its expected starts.
+const RUNS_TO_LEARN_FROM: u32 = 10_000;
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Refusal>>;
 
@@ -295,5 +297,7 @@ fn load(config: Arc<Config>, store: &Store, reader: &Reader) -> anyhow::Result<S
         failures.extend(reader.latest(array)?.into_iter().find(failed));
     }
     saved.jobs.extend(failures);
-    Ok(Scheduler::restore(config, saved, now()))
+    let mut scheduler = Scheduler::restore(config, saved, now());
+    reader.last_ended(RUNS_TO_LEARN_FROM, |run| scheduler.learn_length(&run))?;
+    Ok(scheduler)
 }

@@ -2,7 +2,7 @@
 
 use sluice_scheduler::{Forecast, Scheduler};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{Shared, now};
 
@@ -10,6 +10,8 @@ use crate::{Shared, now};
 const LEAST_REST: Duration = Duration::from_millis(250);
 /// It rests this many times as long as it worked.
 const REST_FACTOR: u32 = 2;
+/// The same for expected starts, which cost more. Meanwhile `why` works out any that it misses.
+const EXPECTATIONS_REST_FACTOR: u32 = 8;
 const NICE: i32 = 19;
 
 pub(crate) struct Forecaster {
@@ -21,13 +23,20 @@ impl Forecaster {
         let (stale, wakes) = mpsc::sync_channel(1);
         std::thread::Builder::new().name("forecast".into()).spawn(move || {
             give_way();
+            let mut expectations_due = Instant::now();
             for () in wakes {
                 let began = cpu_time();
                 let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
                 let forecast = if snapshot.has_waiting_jobs() { snapshot.forecast() } else { Forecast::default() };
+                // Planned starts are quicker to find, and do not wait for the expected ones.
+                shared.forecast.store(Arc::new(forecast.clone().expecting_as(&shared.forecast.load())));
+                let planned = cpu_time();
+                if Instant::now() >= expectations_due {
+                    shared.forecast.store(Arc::new(snapshot.add_expectations(forecast)));
+                    expectations_due = Instant::now() + (cpu_time() - planned) * EXPECTATIONS_REST_FACTOR;
+                }
                 drop(snapshot);
-                shared.forecast.store(Arc::new(forecast));
-                std::thread::sleep(LEAST_REST.max((cpu_time() - began) * REST_FACTOR));
+                std::thread::sleep(LEAST_REST.max((planned - began) * REST_FACTOR));
             }
         })?;
         Ok(Forecaster { stale })

@@ -101,6 +101,7 @@ pub struct Scheduler {
     waits: queue::Waits,
     ledger: Ledger,
     plan: Arc<Plan>,
+    lengths: planning::Lengths,
     timers: OrdSet<(Timestamp, Timer)>,
     /// Jobs whose dependencies have to be looked at again.
     unsettled: OrdSet<JobId>,

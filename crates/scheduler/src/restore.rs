@@ -36,6 +36,7 @@ impl Scheduler {
         let old = std::mem::replace(self, empty);
         (self.effects, self.vacated, self.accounts) = (old.effects, old.vacated, old.accounts);
         self.priorities = old.priorities;
+        self.lengths = old.lengths;
         self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
         self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
         self.adopt(jobs.into_iter(), old.steps.values().cloned());
@@ -84,6 +85,7 @@ impl Scheduler {
             waits: Default::default(),
             ledger: Default::default(),
             plan: Arc::default(),
+            lengths: Default::default(),
             unsettled: Default::default(),
             effects: Vec::new(),
             layout,

@@ -105,6 +105,19 @@ impl Reader {
         run::read_all(&snapshot, run::find(&snapshot, &sql, [job_list(&[id.into()])])?)
     }
 
+    /// Calls `each` with the last `count` runs that have left the queue, in the order in which they did.
+    pub fn last_ended(&self, count: u32, mut each: impl FnMut(Job)) -> Result<()> {
+        let snapshot = self.connection.unchecked_transaction()?;
+        let sql = "SELECT key FROM run INDEXED BY run_by_end WHERE ended < 0x7fffffffffffffff
+                   ORDER BY ended DESC LIMIT ?";
+        let mut runs = RunReader::new(&snapshot);
+        for key in run::find(&snapshot, sql, [count])?.into_iter().rev() {
+            each(runs.read(key)?);
+            runs.limit_memory();
+        }
+        Ok(())
+    }
+
     /// The latest attempt of the one record with this id.
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
         let sql =

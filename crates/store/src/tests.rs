@@ -59,6 +59,18 @@ fn window(since: i64, until: i64) -> HistoryFilter {
 }
 
 #[test]
+fn the_last_runs_to_end_come_in_order() {
+    let (_dir, mut store) = fresh();
+    save(
+        &mut store,
+        &[ended(pending(1, 10), 50), ended(pending(2, 10), 20), ended(pending(3, 10), 40), pending(4, 10)],
+    );
+    let mut ids = Vec::new();
+    store.readers().open().unwrap().last_ended(2, |run| ids.push(run.id.0)).unwrap();
+    assert_eq!(ids, [3, 1]);
+}
+
+#[test]
 fn what_was_committed_is_loaded_after_a_restart() {
     let (dir, mut store) = fresh();
     let allocation = Allocation { partition: "fast".into(), nodes: vec![Default::default()], ..Default::default() };

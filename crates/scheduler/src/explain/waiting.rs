@@ -92,11 +92,8 @@ impl Explainer<'_> {
         }
         if answer.outlook == Outlook::WillStart {
             answer.planned = self.plan_for(job);
-            answer.expected = self
-                .forecast
-                .expected(job.id)
-                .zip(answer.planned)
-                .map(|(expected, planned)| expected.clamp(self.now(), planned));
+            answer.expected =
+                answer.planned.and_then(|planned| self.scheduler.expected_start(job, planned, self.forecast));
             if answer.planned.is_none() {
                 answer.outlook = Outlook::NeedsAdmin;
                 answer.notes.push("No start can be planned for it, or for a job that it depends on: a membership expires, or a budget or a reservation runs out, before there is room.".into());

@@ -136,6 +136,7 @@ impl Scheduler {
             self.requeue(job);
         } else {
             let job = self.save(job);
+            self.learn_length(&job);
             self.mail_end(&job);
         }
     }

@@ -3,16 +3,18 @@
 use itertools::Itertools;
 use sluice_model::{
     ArrayTasks, Blocker, Condition, DependencyKind, DependencyStatus, Job, JobId, JobState, Seconds, TaskRange,
-    TaskSet, Timestamp,
+    TaskSet, TimeLimit, Timestamp,
 };
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
+use super::expectation::Expectations;
 use super::{Booking, Plan};
 use crate::Scheduler;
 use crate::hardware::{Layout, NodeSet};
 use crate::jobs::{folded, set_tasks};
+use crate::placement::Placement;
 use crate::queue::{ClassKey, Spec};
 
 /// A task further down its array is given the start of this one.
@@ -20,10 +22,10 @@ const MOST_TASKS_AHEAD: usize = 100_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Forecast {
-    bookings: BTreeMap<JobId, Booking>,
-    expected: BTreeMap<JobId, Timestamp>,
+    pub(super) bookings: Arc<BTreeMap<JobId, Booking>>,
+    pub(super) expectations: Arc<Expectations>,
     /// What the bookings' node numbers refer to.
-    layout: Option<Arc<Layout>>,
+    pub(super) layout: Option<Arc<Layout>>,
 }
 
 impl Forecast {
@@ -31,27 +33,41 @@ impl Forecast {
         self.bookings.get(&job).map(|booking| booking.start)
     }
 
-    pub fn expected(&self, job: JobId) -> Option<Timestamp> {
-        self.expected.get(&job).copied()
-    }
-
     pub(crate) fn nodes(&self, job: JobId) -> Option<Vec<String>> {
         Some(self.layout.as_ref()?.names(self.bookings.get(&job)?.nodes.iter().copied()))
+    }
+}
+
+/// For how long a waiting job is booked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    Limits,
+    /// For as long as its like have run.
+    Usual,
+}
+
+impl Pace {
+    /// Absent for the job's own limit.
+    fn length(self, scheduler: &Scheduler, job: &Job) -> Option<TimeLimit> {
+        (self == Pace::Usual).then(|| scheduler.lengths.usual(job, Seconds(0)))
     }
 }
 
 /// A class, and where the search for its last job ended: no later one fits any sooner.
 struct Cursor {
     spec: Arc<Spec>,
+    /// By its real limit, whatever the pace.
+    least_time: Seconds,
     nodes: NodeSet,
     from: Timestamp,
 }
 
 struct Forecaster<'a> {
     scheduler: &'a Scheduler,
+    pace: Pace,
     plan: Plan,
     /// `None` for a class that cannot run as things are.
-    cursors: BTreeMap<ClassKey, Option<Cursor>>,
+    cursors: BTreeMap<(ClassKey, Option<TimeLimit>), Option<Cursor>>,
     /// For each throttled array, when its running and planned tasks end.
     throttles: BTreeMap<JobId, BinaryHeap<Reverse<Timestamp>>>,
 }
@@ -63,12 +79,13 @@ impl Scheduler {
 
     /// Continues the binding plan through the whole queue.
     pub fn forecast(&self) -> Forecast {
-        self.forecast_until(None)
+        self.forecast_until(None, Pace::Limits)
     }
 
-    fn forecast_until(&self, last: Option<JobId>) -> Forecast {
+    pub(super) fn forecast_until(&self, last: Option<JobId>, pace: Pace) -> Forecast {
         let plan = (*self.plan).clone();
-        let mut forecaster = Forecaster { scheduler: self, plan, cursors: BTreeMap::new(), throttles: BTreeMap::new() };
+        let mut forecaster =
+            Forecaster { scheduler: self, pace, plan, cursors: BTreeMap::new(), throttles: BTreeMap::new() };
         let mut waiting =
             self.live_jobs().filter(|job| job.state == JobState::Pending && job.hold.is_none()).collect_vec();
         waiting.sort_by_cached_key(|job| self.rank_of(job, 0));
@@ -79,7 +96,7 @@ impl Scheduler {
             waiting.retain(|job| !is_done(&forecaster) && !forecaster.place(job));
             if waiting.len() == before {
                 return Forecast {
-                    bookings: forecaster.plan.bookings,
+                    bookings: Arc::new(forecaster.plan.bookings),
                     layout: Some(self.layout.clone()),
                     ..Forecast::default()
                 };
@@ -88,7 +105,7 @@ impl Scheduler {
     }
 
     pub(super) fn booking_in_forecast(&self, job: JobId) -> Option<Booking> {
-        self.forecast_until(Some(job)).bookings.remove(&job)
+        self.forecast_until(Some(job), Pace::Limits).bookings.get(&job).cloned()
     }
 
     /// A forecast that goes only as far as this job.
@@ -98,13 +115,18 @@ impl Scheduler {
 
     /// For one of the tasks that share `array`, by planning it and those before it.
     pub(crate) fn forecast_task(&self, array: &Job, task: u32) -> Option<Timestamp> {
+        self.forecast_task_at(array, task, Pace::Limits)
+    }
+
+    pub(super) fn forecast_task_at(&self, array: &Job, task: u32, pace: Pace) -> Option<Timestamp> {
         let tasks = folded(array)?;
         let last_planned = tasks.iter().take_while(|&other| other <= task).take(MOST_TASKS_AHEAD).last()?;
         let up_to_it = TaskSet::from_ranges(vec![TaskRange { first: 0, last: last_planned, step: 1 }]).ok()?;
         let mut copy = self.what_if();
         copy.edit(array, |array| set_tasks(array, ArrayTasks::Folded(tasks.intersection(&up_to_it))));
         copy.plan = Arc::new(copy.bare_plan());
-        copy.booking_in_forecast(array.id).map(|booking| booking.end - array.needs.time_limit.planned())
+        let length = pace.length(self, array).unwrap_or(array.needs.time_limit).planned();
+        copy.forecast_until(Some(array.id), pace).bookings.get(&array.id).map(|booking| booking.end - length)
     }
 
     /// The jobs on which one of `waiter`'s conditions hangs.
@@ -125,9 +147,10 @@ impl Forecaster<'_> {
     fn place(&mut self, job: &Job) -> bool {
         let Some(ready) = self.ready_at(job) else { return false };
         let booked = self.plan.bookings.get(&job.id).map_or(0, |booking| booking.tasks);
+        let length = self.pace.length(self.scheduler, job);
         for _ in booked..job.array.as_ref().map_or(1, |array| array.tasks.count()) {
             let ready = self.throttle_opens(job).map_or(ready, |opens| opens.max(ready));
-            let Some(end) = self.place_task(job, ready) else { break };
+            let Some(end) = self.place_task(job, length, ready) else { break };
             if let Some(ends) = self.throttles.get_mut(&job.array_id()) {
                 ends.push(Reverse(end));
             }
@@ -135,13 +158,13 @@ impl Forecaster<'_> {
         true
     }
 
-    fn place_task(&mut self, job: &Job, ready: Timestamp) -> Option<Timestamp> {
+    fn place_task(&mut self, job: &Job, length: Option<TimeLimit>, ready: Timestamp) -> Option<Timestamp> {
         let scheduler = self.scheduler;
         let options = job.request.partitions.iter().enumerate().filter_map(|(choice, partition)| {
-            let key = ClassKey::new(job, partition);
-            let cursor = self.cursors.entry(key).or_insert_with(|| cursor(scheduler, job, choice)).as_mut()?;
-            let (start, placement) =
-                self.plan.earliest(scheduler, &cursor.spec, &cursor.nodes, ready.max(cursor.from))?;
+            let key = (ClassKey::new(job, partition), length);
+            let cursor =
+                self.cursors.entry(key).or_insert_with(|| Cursor::new(scheduler, job, choice, length)).as_mut()?;
+            let (start, placement) = cursor.earliest(scheduler, &mut self.plan, ready)?;
             if ready <= cursor.from {
                 cursor.from = start;
             }
@@ -192,13 +215,32 @@ impl Forecaster<'_> {
     }
 }
 
-fn cursor(scheduler: &Scheduler, job: &Job, choice: usize) -> Option<Cursor> {
-    let class = scheduler.class_of(job, choice);
-    let from = match class.barrier.as_deref() {
-        None => scheduler.now + Seconds(1),
-        Some(Blocker::ReservationAhead { start, .. }) => *start,
-        Some(_) => return None,
-    };
-    let spec = class.spec?;
-    Some(Cursor { nodes: scheduler.usable_nodes(&spec), spec, from })
+impl Cursor {
+    fn new(scheduler: &Scheduler, job: &Job, choice: usize, length: Option<TimeLimit>) -> Option<Self> {
+        let class = scheduler.class_of(job, choice);
+        let from = match class.barrier.as_deref() {
+            None => scheduler.now + Seconds(1),
+            Some(Blocker::ReservationAhead { start, .. }) => *start,
+            Some(_) => return None,
+        };
+        let mut spec = class.spec?;
+        let (least_time, nodes) = (spec.least_time(), scheduler.usable_nodes(&spec));
+        if let Some(length) = length.filter(|&length| length < spec.time_limit) {
+            Arc::make_mut(&mut spec).time_limit = length;
+        }
+        Some(Cursor { spec, least_time, nodes, from })
+    }
+
+    /// However soon a job would end, it does not start where a reservation leaves no room for its limit.
+    fn earliest(&self, scheduler: &Scheduler, plan: &mut Plan, ready: Timestamp) -> Option<(Timestamp, Placement)> {
+        let (mut from, closures) = (ready.max(self.from), scheduler.closures(&self.spec.key));
+        loop {
+            let (start, placement) = plan.earliest(scheduler, &self.spec, &self.nodes, from)?;
+            let closed = closures.iter().cartesian_product(&placement);
+            match closed.filter_map(|(closure, (claim, _))| closure.until(claim.node, start, self.least_time)).max() {
+                Some(end) => from = end,
+                None => return Some((start, placement)),
+            }
+        }
+    }
 }

@@ -1,9 +1,13 @@
 //! Two depths of plan on the same timelines: the binding one that decides starts, and the forecast.
 
+mod expectation;
 mod forecast;
+mod lengths;
 mod pass;
 mod plan;
+mod rehearsal;
 mod what_if;
 
 pub use forecast::Forecast;
+pub(crate) use lengths::Lengths;
 pub(crate) use plan::{Booking, Plan};

@@ -150,6 +150,9 @@ impl Cluster {
             reservations: self.reservations.values().cloned().collect(),
         };
         self.core = Scheduler::restore(self.core.config().clone(), saved, self.now);
+        let mut ended: Vec<_> = self.records.values().filter(|job| !job.is_live()).collect();
+        ended.sort_by_key(|job| job.ended);
+        ended.into_iter().for_each(|job| self.core.learn_length(job));
         self.greet_all();
     }
 

@@ -4,6 +4,7 @@ mod accounts;
 mod allowances;
 mod blockers;
 mod dependencies;
+mod expectations;
 mod explanations;
 mod gpus;
 mod harness;
