@@ -17,6 +17,7 @@ mod sbatch;
 mod sbcast;
 mod scancel;
 mod scontrol;
+mod seff;
 pub mod signals;
 mod sinfo;
 mod sprio;
@@ -35,8 +36,8 @@ use failure::Failure;
 
 /// The names that the binary answers to.
 pub const COMMANDS: &[&str] = &[
-    "sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "sprio", "squeue", "srun",
-    "sshare", "sstat",
+    "sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "seff", "sinfo", "sprio", "squeue",
+    "srun", "sshare", "sstat",
 ];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
@@ -47,6 +48,7 @@ const ENTRIES: &[(&str, Command)] = &[
     ("sacct", sacct::run),
     ("sacctmgr", sacctmgr::run),
     ("sbcast", sbcast::run),
+    ("seff", seff::run),
     ("sstat", sstat::run),
     // sbatch
     ("sbatch", sbatch::run),

@@ -15,6 +15,7 @@ use std::time::{Duration, SystemTime};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::explanations::Desk;
 use crate::forecaster::Forecaster;
 use crate::links::{LinkId, Links};
 use crate::mail::Mailer;
@@ -90,6 +91,7 @@ pub(crate) struct Engine {
     requests: mpsc::Receiver<Request>,
     own_requests: mpsc::WeakSender<Request>,
     links: Links,
+    desk: Arc<Desk>,
     mailer: Mailer,
     forecaster: Forecaster,
     tidied: Timestamp,
@@ -107,8 +109,9 @@ impl Engine {
             readers: store.readers(),
             started: now(),
         });
+        let desk = Arc::new(Desk::open(shared.clone())?);
         let (links, mailer, forecaster) =
-            (Links::new(store.epoch()), Mailer::start(), Forecaster::start(shared.clone())?);
+            (Links::new(store.epoch()), Mailer::start(desk.clone()), Forecaster::start(shared.clone())?);
         Ok((
             Engine {
                 scheduler,
@@ -118,6 +121,7 @@ impl Engine {
                 requests,
                 own_requests: sender.downgrade(),
                 links,
+                desk,
                 mailer,
                 forecaster,
                 tidied: now(),
@@ -128,6 +132,10 @@ impl Engine {
 
     pub fn shared(&self) -> Arc<Shared> {
         self.shared.clone()
+    }
+
+    pub fn desk(&self) -> Arc<Desk> {
+        self.desk.clone()
     }
 
     pub fn run(mut self) -> anyhow::Result<()> {

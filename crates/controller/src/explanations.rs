@@ -1,6 +1,6 @@
 //! `why`, `when`, `free` and `limits`. They cost far more than other queries, so they take turns on a thread that gives way.
 
-use sluice_model::{Answer, Habit, HistoryFilter, Identity, Job, JobId, Query, Refusal, RunId, Step, Uid};
+use sluice_model::{Answer, Footprint, Habit, HistoryFilter, Identity, Job, JobId, Query, Refusal, RunId, Step, Uid};
 use sluice_scheduler::{Dialect, Explainer, Past, Scheduler};
 use sluice_store::Reader;
 use std::collections::HashMap;
@@ -14,6 +14,9 @@ use crate::{Shared, forecaster, now};
 
 /// Of an array's runs, only so many are read back from the history.
 const MOST_RUNS: usize = 10_000;
+/// For a habit, so many runs of the same name are looked at, and so many of their steps.
+const MOST_NAMESAKES: usize = 5 * Habit::RUNS;
+const MOST_STEPS: u32 = 20_000;
 
 /// A chain of dependencies is followed by recursion.
 const STACK_BYTES: usize = 32 << 20;
@@ -27,7 +30,10 @@ pub(crate) struct Desk {
     turns: Mutex<HashMap<Uid, Weak<tokio::sync::Mutex<()>>>>,
 }
 
-struct History(Reader);
+struct History<'a> {
+    reader: Reader,
+    may_see: &'a dyn Fn(&Job) -> bool,
+}
 
 impl Desk {
     pub fn open(shared: Arc<Shared>) -> std::io::Result<Self> {
@@ -56,7 +62,8 @@ impl Desk {
             let (scheduler, forecast) =
                 (Scheduler::clone(&shared.snapshot.load()).seen_at(now()), shared.forecast.load_full());
             let answer = shared.readers.open().map_err(unreadable).and_then(|reader| {
-                let (scheduler, past, dialect) = (&scheduler, &History(reader), Dialect::Sluice);
+                let may_see = &|job: &Job| scheduler.may_see_job(&caller, job);
+                let (scheduler, past, dialect) = (&scheduler, &History { reader, may_see }, Dialect::Sluice);
                 question(Explainer {
                     scheduler,
                     caller: &caller,
@@ -88,6 +95,7 @@ pub(crate) fn answer(explainer: Explainer, query: Query) -> Result<Answer, Refus
             let all_mine = || Ok(explainer.explain_jobs_of(explainer.caller.uid));
             Answer::Explanations { explanations: job.map_or_else(all_mine, |job| explainer.explain(&job))? }
         }
+        Query::Sizing(job) => Answer::Sizing(explainer.sizing_of(job)?),
         Query::Vacancies => Answer::Vacancies { vacancies: explainer.vacancies() },
         _ => Answer::Entitlements(explainer.entitlements()),
     })
@@ -98,11 +106,11 @@ fn or_nothing<T: Default>(read: Result<T, sluice_store::Error>) -> T {
     read.inspect_err(|error| log::error!("cannot read the history: {error}")).unwrap_or_default()
 }
 
-impl Past for History {
+impl Past for History<'_> {
     fn runs(&self, job: JobId) -> Vec<Job> {
         let (filter, mut runs) =
             (HistoryFilter { jobs: vec![job.into()], every_run: true, ..Default::default() }, Vec::new());
-        or_nothing(self.0.history(&filter, |run| {
+        or_nothing(self.reader.history(&filter, |run| {
             runs.push(run);
             if runs.len() < MOST_RUNS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         }));
@@ -110,11 +118,19 @@ impl Past for History {
     }
 
     fn steps(&self, run: RunId) -> Vec<Step> {
-        or_nothing(self.0.steps(run))
+        or_nothing(self.reader.steps(run))
     }
 
-    fn habit(&self, _: &Job) -> Option<Habit> {
-        None
+    /// A job that has ended counts itself, however long ago that was.
+    fn habit(&self, job: &Job) -> Option<Habit> {
+        let others = or_nothing(self.reader.namesakes(job.owner.uid, &job.request.name, MOST_NAMESAKES));
+        let runs = [job].into_iter().chain(others.iter().filter(|other| other.run() != job.run()));
+        let mut steps_left = MOST_STEPS;
+        let measured = runs.filter(|run| run.state.has_ended() && (self.may_see)(run)).filter_map(|run| {
+            steps_left = steps_left.checked_sub(run.steps)?;
+            Some((run, Footprint::of(run, &self.steps(run.run()))?))
+        });
+        Habit::of(measured.filter(|(run, used)| Habit::learns_from(run, used)).take(Habit::RUNS))
     }
 
     fn user_name(&self, user: Uid) -> Option<String> {

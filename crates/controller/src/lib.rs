@@ -76,8 +76,7 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let rules = rules::SiteRules::default();
     rules.prepare(&config).await?;
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
-    let desk = explanations::Desk::open(engine.shared())?;
-    let controller = Arc::new(Controller::new(engine.shared(), desk, requests.clone(), gate, rules));
+    let controller = Arc::new(Controller::new(engine.shared(), engine.desk(), requests.clone(), gate, rules));
     tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));
     let socket =
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;

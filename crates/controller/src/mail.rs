@@ -2,22 +2,29 @@
 
 use sluice_model::config::Config;
 use sluice_model::text::{duration, hostlist};
-use sluice_model::{Job, Mail};
-use std::process::Stdio;
+use sluice_model::{Job, Mail, MailEvent};
+use std::io;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use crate::explanations::Desk;
 
 const BACKLOG: usize = 10_000;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// After this a mail goes without its explanation.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 pub(crate) struct Mailer {
     outbox: mpsc::Sender<(Mail, Arc<Config>)>,
 }
 
 impl Mailer {
-    pub fn start() -> Self {
+    pub fn start(desk: Arc<Desk>) -> Self {
         let (outbox, mut mails) = mpsc::channel::<(Mail, Arc<Config>)>(BACKLOG);
         tokio::spawn(async move {
             while let Some((mail, config)) = mails.recv().await {
@@ -25,13 +32,13 @@ impl Mailer {
                     log::warn!("no mail for job {}: --mail-user is not a plain address", mail.job.id);
                     continue;
                 };
-                let problem =
-                    match tokio::time::timeout(TIME_LIMIT, command(&mail, &recipients, &config).status()).await {
-                        Ok(Ok(status)) if status.success() => continue,
-                        Ok(Ok(status)) => status.to_string(),
-                        Ok(Err(error)) => error.to_string(),
-                        Err(_) => "it did not finish in time".into(),
-                    };
+                let Some(body) = body(&mail, &desk).await else { continue };
+                let problem = match timeout(TIME_LIMIT, deliver(command(&mail, &recipients, &config), &body)).await {
+                    Ok(Ok(status)) if status.success() => continue,
+                    Ok(Ok(status)) => status.to_string(),
+                    Ok(Err(error)) => error.to_string(),
+                    Err(_) => "it did not finish in time".into(),
+                };
                 log::warn!("{} sent no mail for job {}: {problem}", config.mail_program.display(), mail.job.id);
             }
         });
@@ -46,10 +53,29 @@ impl Mailer {
     }
 }
 
+/// What `sluice why` would tell the job's owner. Absent if the mail is about a wait that is over.
+async fn body(mail: &Mail, desk: &Desk) -> Option<String> {
+    let (owner, about) = ((*mail.job.owner).clone(), mail.clone());
+    match timeout(PATIENCE, desk.ask(owner, move |explainer| Ok(explainer.explain_mail(&about)))).await {
+        Ok(Ok(answers)) if answers.is_empty() && mail.event == MailEvent::LongWait => None,
+        Ok(Ok(answers)) => Some(mail.body(&answers)),
+        _ => Some(mail.body(&[])),
+    }
+}
+
+async fn deliver(mut command: Command, body: &str) -> io::Result<ExitStatus> {
+    let mut child = command.spawn()?;
+    if let Some(mut input) = child.stdin.take() {
+        // A site's program may write a body of its own, and never read this one.
+        let _ = input.write_all(body.as_bytes()).await;
+    }
+    child.wait().await
+}
+
 fn command(mail: &Mail, recipients: &str, config: &Config) -> Command {
     let job = &mail.job;
     let mut command = Command::new(&config.mail_program);
-    command.arg("-s").arg(mail.subject()).arg(recipients).stdin(Stdio::null()).kill_on_drop(true);
+    command.arg("-s").arg(mail.subject()).arg(recipients).stdin(Stdio::piped()).kill_on_drop(true);
     command.envs(job_variables(job, config)).envs([
         ("SLURM_JOB_STATE", job.state.to_string()),
         ("SLURM_JOB_MAIL_TYPE", mail.event_name().into()),

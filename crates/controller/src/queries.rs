@@ -140,9 +140,12 @@ impl Inquiry<'_> {
                 let _ = self.snapshot.share_views(&self.caller).into_iter().try_for_each(|view| pager.push(view, 0));
                 Ok(pager.last_page())
             }
-            Query::Watch { .. } | Query::Access { .. } | Query::Why { .. } | Query::Vacancies | Query::Entitlements => {
-                Err(RefusalCode::NotSupported.because("no question to a snapshot"))
-            }
+            Query::Watch { .. }
+            | Query::Access { .. }
+            | Query::Why { .. }
+            | Query::Sizing(_)
+            | Query::Vacancies
+            | Query::Entitlements => Err(RefusalCode::NotSupported.because("no question to a snapshot")),
             Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
             Query::Accounts => Ok(self.snapshot.account_records_for(&self.caller)),
             Query::Settings => {

@@ -28,7 +28,7 @@ pub(crate) struct Controller {
     shared: Arc<Shared>,
     requests: mpsc::Sender<Request>,
     links: AtomicU64,
-    desk: Desk,
+    desk: Arc<Desk>,
     gate: Gate,
     rules: SiteRules,
 }
@@ -39,7 +39,13 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> +
 }
 
 impl Controller {
-    pub fn new(shared: Arc<Shared>, desk: Desk, requests: mpsc::Sender<Request>, gate: Gate, rules: SiteRules) -> Self {
+    pub fn new(
+        shared: Arc<Shared>,
+        desk: Arc<Desk>,
+        requests: mpsc::Sender<Request>,
+        gate: Gate,
+        rules: SiteRules,
+    ) -> Self {
         Controller { shared, desk, requests, links: AtomicU64::new(0), gate, rules }
     }
 
@@ -197,7 +203,7 @@ impl sluice_rpc::Service for Controller {
         let (shared, requests) = (self.shared.clone(), self.requests.clone());
         Ok(match query {
             Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),
-            query @ (Query::Why { .. } | Query::Vacancies | Query::Entitlements) => {
+            query @ (Query::Why { .. } | Query::Sizing(_) | Query::Vacancies | Query::Entitlements) => {
                 let (answers, receiver) = mpsc::channel(1);
                 let _ =
                     answers.try_send(self.desk.ask(caller, |explainer| explanations::answer(explainer, query)).await);

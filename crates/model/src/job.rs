@@ -265,6 +265,8 @@ pub struct Job {
     pub preemption: Option<Preemption>,
     /// From its submission until it started, or until the record last changed.
     pub waited: Vec<crate::Wait>,
+    /// The one mail about a long wait has been sent, for this job or for its array.
+    pub wait_mailed: bool,
 }
 
 impl Job {

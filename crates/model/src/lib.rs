@@ -13,6 +13,7 @@ pub mod config;
 mod counted;
 mod dependency;
 mod explanation;
+mod footprint;
 mod habit;
 mod history;
 mod hook;
@@ -50,6 +51,7 @@ pub use config::{
 pub use counted::*;
 pub use dependency::*;
 pub use explanation::*;
+pub use footprint::*;
 pub use habit::*;
 pub use history::*;
 pub use hook::*;

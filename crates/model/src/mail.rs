@@ -1,9 +1,14 @@
 //! Mail about a job.
 
+use itertools::Itertools;
 use std::sync::Arc;
 
 use crate::text::duration;
-use crate::{Exit, Job, JobState, MailEvent, ScriptResult, Timestamp};
+use crate::text::page::{Advice, page};
+use crate::text::screen::Screen;
+use crate::{Exit, Explanation, Job, JobState, MailEvent, ScriptResult, Timestamp};
+
+const SCREEN: Screen = Screen { columns: 76, heading: anstyle::Style::new() };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mail {
@@ -60,6 +65,7 @@ impl Mail {
             MailEvent::TimeLimit90 => "Reached 90% of time limit",
             MailEvent::TimeLimit80 => "Reached 80% of time limit",
             MailEvent::TimeLimit50 => "Reached 50% of time limit",
+            MailEvent::LongWait => "Still waiting",
         }
     }
 
@@ -82,12 +88,27 @@ impl Mail {
         }
     }
 
+    /// Some mail programs run a line that starts with `~` as a command, and stop at a `.`, so no line starts so.
+    pub fn body(&self, answers: &[Explanation]) -> String {
+        let pages = answers.iter().map(|answer| page(SCREEN, answer, Advice::Commands, self.at));
+        let job = if self.array.is_some() { self.job.array_id().into() } else { self.job.reference() };
+        let more = match self.job.state.has_ended() && self.job.started.is_some() {
+            true => format!("More: sluice why {job}, seff {}", self.job.reference()),
+            false => format!("For the latest: sluice why {}", self.job.array_id()),
+        };
+        let is_inert = |line: &str| line.chars().next().is_none_or(|first| first == ' ' || first.is_alphanumeric());
+        let text = pages.chain([more]).join("\n");
+        text.lines().map(|line| [if is_inert(line) { "" } else { " " }, line, "\n"].concat()).collect()
+    }
+
     fn figures(&self) -> String {
         let job = &self.job;
         let run_time = duration::long(job.run_time(self.at));
         match self.event {
             MailEvent::InvalidDependency => String::new(),
-            MailEvent::Begin => format!(", Queued time {}", duration::long(self.at.since(job.submitted))),
+            MailEvent::Begin | MailEvent::LongWait => {
+                format!(", Queued time {}", duration::long(self.at.since(job.submitted)))
+            }
             MailEvent::End | MailEvent::Fail => match (job.state, job.exit_status()) {
                 (JobState::OutOfMemory, _) | (JobState::Failed, None) => {
                     format!(", Run time {run_time}, {}", job.state)

@@ -24,6 +24,8 @@ pub enum Query {
         job: Option<JobRef>,
         with_remedies: bool,
     },
+    /// What the history of the record with this id suggests asking for.
+    Sizing(JobId),
     Cluster,
     /// The settings in force, as `scontrol show config` lists them.
     Settings,
@@ -66,6 +68,7 @@ pub enum Answer {
     Explanations {
         explanations: Vec<crate::Explanation>,
     },
+    Sizing(crate::Sizing),
     Cluster(ClusterView),
     Priorities {
         jobs: Vec<crate::JobPriority>,

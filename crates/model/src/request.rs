@@ -168,6 +168,14 @@ pub enum MailEvent {
     TimeLimit50,
     /// One mail for each task rather than for the array.
     ArrayTasks,
+    /// It cannot be asked for by name, and comes with `ALL`.
+    LongWait,
+}
+
+impl MailEvent {
+    /// What `--mail-type=ALL` stands for.
+    pub const ALL: [MailEvent; 6] =
+        [Self::InvalidDependency, Self::Begin, Self::End, Self::Fail, Self::Requeue, Self::StageOut];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

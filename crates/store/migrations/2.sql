@@ -9,3 +9,6 @@ CREATE TABLE book (
 ) STRICT;
 
 CREATE TABLE consumption (consumer BLOB PRIMARY KEY, record BLOB NOT NULL) STRICT;
+
+-- For what a user's latest jobs used. A run enters it only when it leaves the queue.
+CREATE INDEX run_by_owner ON run (uid, ended) WHERE ended < 0x7fffffffffffffff;

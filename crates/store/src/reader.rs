@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use rusqlite::{Connection, OpenFlags, named_params};
-use sluice_model::{BlobId, HistoryFilter, Job, JobId, JobRef, RunId, Step};
+use sluice_model::{BlobId, HistoryFilter, Job, JobId, JobRef, RunId, Step, Uid};
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
@@ -30,6 +31,13 @@ const KEYS_BY_ID: &str = "
     SELECT key, ended, submitted, uid FROM wanted CROSS JOIN run ON first IS NULL AND array_id = id
     UNION
     SELECT key, ended, submitted, uid FROM wanted CROSS JOIN run ON array_id = id AND task BETWEEN first AND last";
+
+/// A search by name goes back this far in its owner's history.
+const RUNS_SEARCHED_BY_NAME: u32 = 2000;
+
+/// The runs of one user that have left the queue, the latest first.
+const LATEST_OF_OWNER: &str = "
+    SELECT key, request FROM run WHERE uid = ? AND ended < 0x7fffffffffffffff ORDER BY ended DESC, key DESC LIMIT ?";
 
 /// Makes readers. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -123,6 +131,29 @@ impl Reader {
         let sql =
             "SELECT key FROM run WHERE key BETWEEN ?1 << 31 AND (?1 << 31) | 0x7fffffff ORDER BY key DESC LIMIT 1";
         Ok(run::read_all(&self.connection, run::find(&self.connection, sql, [id.0])?)?.pop())
+    }
+
+    /// At most `most` of the owner's recent runs with this name that have left the queue, the latest first.
+    pub fn namesakes(&self, owner: Uid, name: &str, most: usize) -> Result<Vec<Job>> {
+        let snapshot = self.connection.unchecked_transaction()?;
+        let mut search = snapshot.prepare_cached(LATEST_OF_OWNER)?;
+        let mut rows = search.query((owner.0, RUNS_SEARCHED_BY_NAME))?;
+        let (mut runs, mut found) = (RunReader::new(&snapshot), Vec::new());
+        let mut has_name: HashMap<i64, bool> = HashMap::new();
+        while found.len() < most
+            && let Some(row) = rows.next()?
+        {
+            let (key, request) = (RunKey(row.get(0)?), row.get(1)?);
+            let matches = match has_name.get(&request) {
+                Some(&known) => known,
+                None => run::request_name(&snapshot, request)? == name,
+            };
+            has_name.insert(request, matches);
+            if matches {
+                found.push(runs.read(key)?);
+            }
+        }
+        Ok(found)
     }
 
     pub fn steps(&self, run: RunId) -> Result<Vec<Step>> {

@@ -1,7 +1,7 @@
 //! One run of a job as a row: the columns that searches need, the parts that it shares, and the rest as a record.
 
 use rusqlite::{Connection, OptionalExtension, Transaction, params};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sluice_model::{Identity, Job, JobRequest, Needs, ResourceRequest, RunId, Timestamp};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -144,6 +144,17 @@ fn part<T: DeserializeOwned>(
     let mut select = connection.prepare_cached("SELECT record FROM part WHERE id = ?")?;
     let record: Vec<u8> = select.query_row([id], |row| row.get(0))?;
     Ok(known.entry(id).or_insert(Arc::new(adjust(decode(&record)?))).clone())
+}
+
+/// The job's name in a request, without decoding the rest.
+pub fn request_name(connection: &Connection, request: i64) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    let mut select = connection.prepare_cached("SELECT record FROM part WHERE id = ?")?;
+    let record: Vec<u8> = select.query_row([request], |row| row.get(0))?;
+    Ok(decode::<Named>(&record)?.name)
 }
 
 /// Runs a search whose one column is a run's key.

@@ -71,6 +71,18 @@ fn the_last_runs_to_end_come_in_order() {
 }
 
 #[test]
+fn namesakes_are_the_owners_ended_runs_of_that_name_from_the_latest() {
+    let (_dir, mut store) = fresh();
+    let renamed = Job { request: Arc::default(), ..ended(pending(4, 0), 50) };
+    let foreign = Job { owner: Arc::new(Identity { uid: Uid(9), ..Default::default() }), ..ended(pending(5, 0), 60) };
+    let [first, second, third] = [(1, 30), (2, 10), (3, 20)].map(|(id, at)| ended(pending(id, 0), at));
+    save(&mut store, &[first, second, third, renamed, foreign, pending(6, 0)]);
+    let reader = store.readers().open().unwrap();
+    let ids = |most| reader.namesakes(Uid(0), "train", most).unwrap().iter().map(|job| job.id.0).collect::<Vec<_>>();
+    assert_eq!((ids(9), ids(2)), (vec![1, 3, 2], vec![1, 3]));
+}
+
+#[test]
 fn what_was_committed_is_loaded_after_a_restart() {
     let (dir, mut store) = fresh();
     let allocation = Allocation { partition: "fast".into(), nodes: vec![Default::default()], ..Default::default() };

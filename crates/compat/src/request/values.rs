@@ -130,7 +130,8 @@ pub fn mail_events(list: &str) -> Option<Vec<MailEvent>> {
     if has("NONE") {
         return Some(Vec::new());
     }
-    let wanted = MAIL_EVENTS.iter().filter(|&&(name, event)| has(name) || (has("ALL") && event <= MailEvent::StageOut));
+    let wanted =
+        MAIL_EVENTS.iter().filter(|&&(name, event)| has(name) || (has("ALL") && MailEvent::ALL.contains(&event)));
     Some(wanted.map(|&(_, event)| event).sorted().collect_vec()).filter(|events| !events.is_empty())
 }
 

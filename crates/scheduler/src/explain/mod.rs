@@ -6,8 +6,10 @@ mod chain;
 mod ended;
 mod entitlements;
 mod groups;
+mod mail;
 mod remedies;
 mod running;
+mod sizing;
 mod vacancies;
 mod waiting;
 

@@ -209,6 +209,11 @@ impl Explainer<'_> {
         let habit = Some(job).filter(|_| self.with_remedies).and_then(|job| self.past.habit(job))?;
         let runs = format!("Your last {}", plain::count(habit.runs as usize, &format!("\"{}\" job", job.request.name)));
         let memory = job.needs.tres.memory.0 / u64::from(job.needs.tres.nodes.max(1));
+        if let Some(limit) = habit.killed_at_memory {
+            let [killed, asked] = [limit.0, memory].map(|amount| Resource::Memory.amount(amount));
+            let note = format!("An earlier run was killed at {killed}. This one asks for {asked}.");
+            return (1..=limit.0).contains(&memory).then_some(note);
+        }
         if let Some(peak) = habit.peak_memory.filter(|peak| is_short(Resource::Memory) && peak.0 * 2 < memory) {
             let [peak, asked] = [peak.0, memory].map(|amount| Resource::Memory.amount(amount));
             return Some(format!("{runs} peaked at {peak}. This one asks for {asked}."));
@@ -216,8 +221,12 @@ impl Explainer<'_> {
         let limit = job.needs.time_limit.planned();
         let is_timed = causes.iter().any(|cause| matches!(cause.kind, CauseKind::Priority | CauseKind::Reservation));
         let (longest, asked) = (plain::length(habit.longest), plain::length(limit));
-        (is_timed && habit.longest.times(3u32) < limit).then(|| {
-            format!("{runs} took at most {longest}. This one asks for {asked}, and a shorter job fits into more gaps.")
-        })
+        (is_timed && habit.completed > 0 && habit.killed_at_time.is_none() && habit.longest.times(3u32) < limit).then(
+            || {
+                format!(
+                    "{runs} took at most {longest}. This one asks for {asked}, and a shorter job fits into more gaps."
+                )
+            },
+        )
     }
 }

@@ -6,6 +6,7 @@ use sluice_model::{
 };
 use std::sync::Arc;
 
+use super::notice::long_wait_at;
 use crate::Scheduler;
 use crate::hardware::Link;
 use crate::preemption::must_go_at;
@@ -26,7 +27,7 @@ impl Scheduler {
             JobState::Pending => {
                 let delays = job.dependency.conditions.iter().map(|condition| condition.due);
                 let begin = job.begin.filter(|&begin| begin > self.now);
-                delays.chain([begin, too_late_at(job)]).flatten().min()
+                delays.chain([begin, too_late_at(job), long_wait_at(job)]).flatten().min()
             }
             JobState::Running => {
                 let next = alarms(job).map(|(time, _)| time).chain(self.killed_at(job)).min()?;
@@ -61,6 +62,7 @@ impl Scheduler {
             JobState::Pending if too_late_at(&job).is_some_and(|time| time <= self.now) => {
                 self.end(&job, JobState::Deadline, |job| job.end_reason = Reason::DeadLine)
             }
+            JobState::Pending if long_wait_at(&job).is_some_and(|time| time <= self.now) => self.mail_long_wait(&job),
             JobState::Pending => {
                 self.review_dependency(id);
                 self.refresh(id);

@@ -158,6 +158,7 @@ impl Scheduler {
             environment: past.environment,
             array: past.array.clone(),
             tasks_dropped: past.tasks_dropped,
+            wait_mailed: past.wait_mailed,
             base_priority: past.base_priority,
             priority_fixed: past.priority_fixed,
             ..Job::default()

@@ -82,7 +82,7 @@ pub struct Cluster {
     consumption: BTreeMap<Consumer, Consumption>,
     pub launches: Vec<RunId>,
     pub signals: Vec<(Timestamp, Signal)>,
-    pub mails: Vec<String>,
+    pub mails: Vec<Mail>,
     pub silent: Vec<String>,
     keys: u64,
 }
@@ -195,7 +195,7 @@ impl Cluster {
                 self.core.step_ended(&node, step, killed, self.now)
             }
             Effect::Order { .. } => {}
-            Effect::Mail(mail) => self.mails.push(mail.subject()),
+            Effect::Mail(mail) => self.mails.push(mail),
         }
     }
 
@@ -252,6 +252,10 @@ impl Cluster {
             ReservationChange::Users { edit: ListEdit::Set, names: vec![user(1002).user] },
         ];
         self.change(0, Change::CreateReservation { name: Some(format!("from{from}")), changes })
+    }
+
+    pub fn subjects(&self) -> Vec<String> {
+        self.mails.iter().map(Mail::subject).collect()
     }
 
     /// The script exits with `status`.

@@ -81,7 +81,7 @@ fn an_array_gets_one_mail_at_each_end() {
     let array = cluster.try_submit(1001, request).unwrap().job;
     [(1, 2), (2, 0)].into_iter().for_each(|(task, status)| cluster.finish(cluster.task(array, task).id, status));
     let summary = "Slurm Array Summary Job_id=1_* (1) Name=sweep";
-    assert_eq!(cluster.mails, [format!("{summary} Began"), format!("{summary} Failed, Mixed, ExitCode [0-2]")]);
+    assert_eq!(cluster.subjects(), [format!("{summary} Began"), format!("{summary} Failed, Mixed, ExitCode [0-2]")]);
 }
 
 #[test]

@@ -3,7 +3,9 @@
 mod accounts;
 mod cluster;
 mod durability;
+mod efficiency;
 mod lifetime;
+mod mail;
 mod naming;
 mod notes;
 mod steps;

@@ -194,10 +194,17 @@ impl Adviser<'_> {
     fn too_little(&self, dial: Dial, value: u64, habit: Habit) -> Option<String> {
         let needs = &self.job.needs;
         let needed = match dial {
+            Dial::Time if habit.killed_at_time >= Some(Seconds(value * 60)) => {
+                format!("was stopped at {}", plain::length(habit.killed_at_time?))
+            }
             Dial::Time if habit.longest > Seconds(value * 60) => format!("took {}", plain::length(habit.longest)),
             Dial::Memory => {
                 let on_node = value * self.memory_parts() / u64::from(needs.tres.nodes.max(1));
-                format!("peaked at {}", Resource::Memory.amount(habit.peak_memory.filter(|peak| peak.0 > on_node)?.0))
+                let killed =
+                    habit.killed_at_memory.filter(|limit| limit.0 >= on_node).map(|limit| ("was killed", limit));
+                let (how, amount) =
+                    killed.or(habit.peak_memory.filter(|peak| peak.0 > on_node).map(|peak| ("peaked", peak)))?;
+                format!("{how} at {}", Resource::Memory.amount(amount.0))
             }
             Dial::CpusPerTask => {
                 let busy = habit.busy_cpus.map(u64::from).filter(|&busy| busy > value * u64::from(needs.tasks))?;
