@@ -154,6 +154,8 @@ pub enum RefusalCode {
     AccountingPolicy,
     #[strum(to_string = "Invalid wckey specification")]
     InvalidWckey,
+    #[strum(to_string = "Licenses currently unavailable")]
+    LicensesBusy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -60,6 +60,7 @@ pub struct Trial {
     pub cpus: u32,
     pub nodes: Vec<String>,
     pub partition: String,
+    pub preempts: Vec<JobId>,
 }
 
 /// What the tasks of an array share, and what a job keeps when it is requeued.

@@ -73,12 +73,15 @@ pub fn send(
     })?;
     submitted.messages.iter().filter(|_| !choices.has(Command::Quiet)).for_each(|line| console.info(line));
     submitted.notes.iter().for_each(|note| console.note(note));
-    let Some(Trial { start, cpus, nodes, partition }) = &submitted.trial else { return Ok(submitted) };
+    let Some(Trial { start, cpus, nodes, partition, preempts }) = &submitted.trial else { return Ok(submitted) };
     if !choices.has(Command::Quiet) {
         let (job, start, nodes) = (submitted.job, date::write(*start), hostlist::fold(nodes));
         console.info(format_args!(
             "Job {job} to start at {start} using {cpus} processors on nodes {nodes} in partition {partition}"
         ));
+        if !preempts.is_empty() {
+            console.info(format_args!("  Preempts: {}", preempts.iter().format(",")));
+        }
     }
     Err(Failure::silent(0))
 }
@@ -111,11 +114,11 @@ fn explain(
             }
             _ => None,
         },
-        RefusalCode::NodesBusy => return NOT_ALLOCATED.failed(error),
-        _ if choices.has(Command::TestOnly) => None,
+        RefusalCode::NodesBusy | RefusalCode::LicensesBusy => return NOT_ALLOCATED.failed(error),
         RefusalCode::AccountingPolicy => {
             refusal.detail.split_once(": ").map(|(reason, _)| reason).filter(|word| !word.contains(' '))
         }
+        _ if choices.has(Command::TestOnly) => None,
         RefusalCode::MemoryUnsatisfiable => Some("Memory specification can not be satisfied"),
         RefusalCode::CpusUnsatisfiable => Some("CPU count per node can not be satisfied"),
         RefusalCode::TmpDiskUnsatisfiable => Some("Temporary disk specification can not be satisfied"),

@@ -106,7 +106,7 @@ impl Scheduler {
             };
             if changes.iter().any(changes_terms) {
                 self.enrol(Arc::make_mut(&mut job.request), &old.owner)?;
-                self.check_room_in_queue(&job)?;
+                self.check_policy(&job)?;
             }
             self.check_request(&job)?;
             // As in Slurm, a job may be made too large. It then waits, as a held one would, for another update.
@@ -181,6 +181,17 @@ impl Scheduler {
             JobChange::Priority(0) => job.hold = job.hold.or(Some(Hold::User)),
             JobChange::Priority(_) if job.hold.is_some() => {
                 return Err(RefusalCode::JobHeld.because("release it first"));
+            }
+            // A fixed priority would outlast the QOS or the fair share that it came from.
+            JobChange::Priority(priority)
+                if self.is_multifactor()
+                    && !job.priority_fixed
+                    && caller.uid == job.owner.uid
+                    && !self.is_administrator(caller) =>
+            {
+                let lower = self.priority_of(job).saturating_sub(*priority);
+                let request = Arc::make_mut(&mut job.request);
+                request.nice = request.nice.saturating_add_unsigned(lower);
             }
             JobChange::Priority(priority) => {
                 (job.base_priority, job.priority_fixed) = (*priority, true);

@@ -101,10 +101,10 @@ impl Explainer<'_> {
             (Resource::Jobs, 0) => None,
             (Resource::Jobs, _) => Some(format!("Running now: {taken}.")),
             _ if breach.avoidable => Some(format!("What is free now would give this job {asked}.")),
-            (_, 0) => Some(format!("This job takes {asked} ({}).", breach.origin)),
             _ if breach.kind.measure() == Measure::Consumed && !self.scheduler.config().enforce.safe => {
                 Some(format!("Used so far: {taken}."))
             }
+            (_, 0) => Some(format!("This job takes {asked} ({}).", breach.origin)),
             _ => Some(format!("Taken: {taken}. This job needs {asked} ({}).", breach.origin)),
         });
         let mut full = counted(

@@ -102,6 +102,13 @@ impl Explainer<'_> {
         if answer.planned.is_some_and(|planned| planned.since(self.now()) > Seconds::YEAR - Seconds(86_400 * 30)) {
             answer.notes.push("A job without a time limit is in the way. It counts as running for a year.".into());
         }
+        let last_chance = job.request.deadline.map(|deadline| deadline - crate::jobs::least_length(&job.request));
+        if let Some(last) = last_chance.filter(|&last| answer.planned > Some(last)) {
+            let last = self.moment(last);
+            answer.notes.push(format!(
+                "That is too late for its --deadline. Unless others end early and it starts by {last}, it is removed."
+            ));
+        }
         if self.with_remedies {
             answer.remedies = self.remedies(job, &verdict, &chain, &answer);
         }

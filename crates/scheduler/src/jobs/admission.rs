@@ -113,23 +113,12 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Refuses a new job that its limits keep out of every one of its partitions.
-    pub(super) fn check_policy(&self, job: &Job) -> Result<(), Refusal> {
-        self.in_any_partition(job, |spec| self.check_denials(job, spec).and(self.check_submit_limits(job, spec)))
-    }
-
-    /// An update must not take a job into a queue that is full.
-    pub(crate) fn check_room_in_queue(&self, job: &Job) -> Result<(), Refusal> {
-        self.in_any_partition(job, |spec| self.check_submit_limits(job, spec))
-    }
-
-    fn in_any_partition(&self, job: &Job, check: impl Fn(&Spec) -> Result<(), Refusal>) -> Result<(), Refusal> {
+    /// A job needs room in the queue of each of its partitions, and one partition that does not deny it.
+    pub(crate) fn check_policy(&self, job: &Job) -> Result<(), Refusal> {
         let specs = if self.config().enforce.limits { self.specs(job)? } else { Vec::new() };
-        specs
-            .iter()
-            .map(|spec| check(spec))
-            .reduce(|first, other| first.or_else(|refusal| other.or(Err(refusal))))
-            .unwrap_or(Ok(()))
+        let denials = specs.iter().map(|spec| self.check_denials(job, spec).err()).collect::<Option<Vec<_>>>();
+        denials.into_iter().flatten().next().map_or(Ok(()), Err)?;
+        specs.iter().try_for_each(|spec| self.check_submit_limits(job, spec))
     }
 
     /// Brings a waiting job's figures into line with the configuration.

@@ -88,13 +88,13 @@ impl Scheduler {
 
     fn check_immediate(&self, job: &Job, past: &[Job]) -> Result<(), Refusal> {
         let mut tried = self.with_job(job, past);
+        // One that has to wait for others to give way does not start at once.
         if tried.job(job.id).is_some_and(|tried| tried.started.is_some()) {
             return Ok(());
         }
         Err(match tried.blockers(job.id, self.now).first() {
-            Some(blocker @ Blocker::Limit(_)) if blocker.reason() != Reason::Licenses => {
-                RefusalCode::AccountingPolicy.because(blocker)
-            }
+            Some(blocker) if blocker.reason() == Reason::Licenses => RefusalCode::LicensesBusy.because(blocker),
+            Some(blocker @ Blocker::Limit(_)) => RefusalCode::AccountingPolicy.because(blocker),
             Some(blocker) => RefusalCode::NodesBusy.because(blocker),
             None => RefusalCode::NodesBusy.into(),
         })

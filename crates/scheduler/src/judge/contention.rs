@@ -50,8 +50,21 @@ impl Scheduler {
         };
         let case = Case { scheduler: self, spec, request };
         if let Fit::Barred(excess, narrowed) = fit {
-            let left = Spec { demand: narrowed.demand.into_owned(), ..spec.clone() };
-            let shortages = Case { spec: &left, ..case }.shortages(&narrowed.nodes, held);
+            // To the job, the devices that it may not have are as good as taken.
+            let with_barred = |node: usize| {
+                let mut load = held(node);
+                for (pool, gres) in self.layout.node(node).gres.iter().enumerate() {
+                    let rations = narrowed
+                        .demand
+                        .rations
+                        .iter()
+                        .filter(|ration| ration.name == gres.name && ration.kind == gres.kind);
+                    let most = rations.map(|ration| ration.per_job.min(ration.per_node)).min().unwrap_or(gres.count);
+                    *load.pool_mut(pool) = load.pool(pool).max(gres.count.saturating_sub(most));
+                }
+                load
+            };
+            let shortages = case.shortages(&narrowed.nodes, with_barred);
             blockers.extend(shortages.into_iter().map(Blocker::Resources));
             blockers.push(Blocker::Limit(Box::new(Breach { avoidable: true, ..case.breach(excess) })));
         } else if let Fit::Nothing = fit {

@@ -26,8 +26,9 @@ impl Case<'_> {
             _ => {
                 let gap = |lack: &Lack| lack.requested.saturating_add(lack.used).saturating_sub(lack.limit);
                 let is_hopeless = |lacks: &[Lack]| lacks.iter().any(|lack| lack.requested > lack.limit);
+                let is_empty = |node: &NodeId| self.scheduler.nodes[*node].tenants.is_empty();
                 unfit.sort_by_key(|(node, lacks)| {
-                    (!is_required(node), is_hopeless(lacks), lacks.len(), lacks.first().map(gap))
+                    (!is_required(node), is_hopeless(lacks), is_empty(node), lacks.len(), lacks.first().map(gap))
                 });
                 let mut found = self.short_on(&unfit[..missing]);
                 // One node may lack GPUs while another has them and lacks CPUs. Both are worth knowing.

@@ -106,6 +106,7 @@ impl Scheduler {
     pub(super) fn requested(&self, spec: &Spec, cap: &Cap, size: Size) -> Option<u64> {
         let (resource, terms) = (&cap.meter.resource, &spec.terms);
         Some(match cap.meter.measure {
+            Measure::Job if *resource == Resource::Time && spec.key.time_granted => return None,
             Measure::Job if *resource == Resource::Time => match spec.time_limit {
                 TimeLimit::Unlimited => u64::MAX,
                 limit => limit.planned().0,

@@ -176,6 +176,24 @@ impl Scheduler {
 
     /// Preempts for the job, or keeps its place while those that were preempted leave. Absent if that cannot help.
     fn make_room(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet) -> Option<Outcome> {
+        let mut outcome = None;
+        // Limits do not see the tasks that have been made room for, so under one a single task goes first.
+        let is_limited = spec
+            .terms
+            .caps
+            .iter()
+            .any(|cap| matches!(cap.meter.measure, Measure::Held | Measure::MinutesLeft | Measure::Consumed));
+        let most = if is_limited { 1 } else { self.config().scheduling.plan_depth.max(1) };
+        for _ in 0..self.throttle_room(job).min(most) {
+            match self.make_room_for_one(rank, job, spec, nodes) {
+                Some(Outcome::Booked) => outcome = Some(Outcome::Booked),
+                last => return last.or(outcome),
+            }
+        }
+        outcome
+    }
+
+    fn make_room_for_one(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet) -> Option<Outcome> {
         let (eviction, next_chance) = self.eviction(spec, rank, nodes);
         self.look_again_at(next_chance);
         let eviction = eviction?;

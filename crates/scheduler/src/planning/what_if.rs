@@ -36,16 +36,18 @@ impl Scheduler {
         let mut copy = self.what_if();
         let job = copy.save(Job { hold: None, array: None, ..job.clone() });
         copy.review_new_dependency(&job, past);
-        copy.play_out();
+        copy.settle(self.now);
         copy
     }
 
     /// When and where a job would start, found by submitting it to a copy of the state.
     pub(crate) fn trial(&self, job: &Job, past: &[Job]) -> Result<Trial, Refusal> {
         let mut copy = self.with_job(job, past);
+        let preempts = copy.live_jobs().filter(|other| other.preemption.is_some_and(|given| given.by == job.id));
+        let preempts = preempts.map(|other| other.id).collect_vec();
         if let Some(allocation) = copy.job(job.id).and_then(|job| job.allocation.as_ref()) {
             let (nodes, partition) = (allocation.node_names().map_into().collect(), allocation.partition.clone());
-            return Ok(Trial { start: self.now, cpus: allocation.tres.cpus, nodes, partition });
+            return Ok(Trial { start: self.now, cpus: allocation.tres.cpus, nodes, partition, preempts });
         }
         let Some(booking) = copy.booking_in_forecast(job.id) else {
             let blockers = copy.blockers(job.id, self.now);
@@ -58,6 +60,12 @@ impl Scheduler {
             return Err(code.because(blockers.iter().format("; ")));
         };
         let (nodes, partition) = (self.layout.names(booking.nodes), self.layout.partition(booking.partition));
-        Ok(Trial { start: booking.start, cpus: job.needs.tres.cpus, nodes, partition: partition.name.clone() })
+        Ok(Trial {
+            start: booking.start,
+            cpus: job.needs.tres.cpus,
+            nodes,
+            partition: partition.name.clone(),
+            preempts,
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Who may preempt whom, in which way, and from when.
 
 use sluice_model::config::PreemptBy;
-use sluice_model::{DEFAULT_QOS, Job, PartitionConfig, PreemptMode, Qos, Seconds, Timestamp};
+use sluice_model::{DEFAULT_QOS, Job, JobId, PartitionConfig, PreemptMode, Qos, Seconds, Timestamp};
 use std::collections::BTreeSet;
 
 use super::Victim;
@@ -84,14 +84,13 @@ impl Scheduler {
     }
 
     /// Those that are lower here give way first.
-    pub(super) fn reluctance(&self, job: &Job) -> (u32, i64, u32, u32) {
+    pub(super) fn reluctance(&self, job: &Job) -> (u64, u32, u32, JobId) {
         let policy = self.config().preemption;
         let standing = match policy.by {
             Some(PreemptBy::Qos) => self.qos_of(job).map_or(0, |qos| qos.priority),
             _ => self.partition_of(job).map_or(0, |partition| partition.priority_tier),
         };
-        let age = job.run_time(self.now).0 as i64;
-        let nodes = job.allocation.as_ref().map_or(0, |allocation| allocation.tres.nodes);
-        if policy.youngest_first { (0, age, standing, nodes) } else { (standing, nodes.into(), age as u32, 0) }
+        let age = if policy.youngest_first { job.run_time(self.now).0 } else { 0 };
+        (age, standing, job.allocation.as_ref().map_or(0, |allocation| allocation.tres.nodes), job.array_id())
     }
 }

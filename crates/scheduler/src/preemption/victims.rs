@@ -55,7 +55,7 @@ impl Scheduler {
                 }
             }
         }
-        candidates.sort_by_key(|victim| (self.reluctance(&victim.job), std::cmp::Reverse(victim.job.id)));
+        candidates.sort_by_key(|victim| (self.reluctance(&victim.job), victim.job.task()));
         (Attempt { scheduler: self, spec, leaving }.choose(candidates, nodes), next)
     }
 

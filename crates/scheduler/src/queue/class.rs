@@ -1,7 +1,8 @@
 //! What the jobs of a class have in common.
 
 use sluice_model::{
-    Blocker, Book, Identity, Job, Needs, QosFlag, Refusal, RefusalCode, ResourceRequest, Seconds, TimeLimit, Tres,
+    Blocker, Book, Identity, Job, Needs, Origin, QosFlag, Refusal, RefusalCode, ResourceRequest, Seconds, Setting,
+    TimeLimit, Tres, Uid,
 };
 use std::sync::Arc;
 
@@ -21,6 +22,8 @@ pub(crate) struct ClassKey {
     pub reservation: Option<String>,
     pub account: Option<String>,
     pub qos: Option<String>,
+    /// Root has set its time limit, which `MaxWall` then does not bind.
+    pub time_granted: bool,
     pub nice: i32,
     pub site_factor: i32,
     pub fixed_priority: Option<u32>,
@@ -38,6 +41,7 @@ impl ClassKey {
             reservation: request.reservation.clone(),
             account: request.account.clone(),
             qos: request.qos.clone(),
+            time_granted: request.origin(Setting::Time) == Some(&Origin::Update(Uid::ROOT)),
             nice: request.nice,
             site_factor: request.site_factor,
             fixed_priority: job.priority_fixed.then_some(job.base_priority),

@@ -72,6 +72,8 @@ fn a_limit_on_a_gpu_type_binds_on_what_is_allocated() {
     let (first, second) = (cluster.submit("--gpus 4 -t 10"), cluster.submit("--gpus 4 -t 10"));
     assert_eq!([cluster.place(first), cluster.place(second)], ["small", "(Resources)"]);
     assert!(breach(&cluster, second).avoidable);
+    let Blocker::Resources(short) = cluster.blockers(second).remove(0) else { panic!("no shortage") };
+    assert_eq!((&*short.resource.to_string(), short.requested, short.jobs), ("gres/gpu", 4, vec![first]));
     assert_eq!(cluster.planned(second), Some(10));
     let whole = cluster.submit("-w big --exclusive");
     assert_eq!(cluster.place(whole), "(QOSMaxGRESPerUser)");
@@ -129,6 +131,26 @@ fn submit_limits_count_tasks_and_name_their_numbers() {
                     with 2 jobs taken, and this is 2 jobs";
     assert_eq!((refusal.code, &*refusal.detail), (RefusalCode::AccountingPolicy, expected));
     cluster.submit_as(1002, "-a 1-3");
+}
+
+#[test]
+fn no_second_partition_or_later_update_gets_round_a_limit() {
+    let weights = "PriorityType=priority/multifactor\nPriorityWeightQOS=1000";
+    let mut cluster = Cluster::with_accounts(&format!("{weights}\n{NODES}\nPartitionName=few Nodes=ALL QOS=part"));
+    cluster.limit_qos("part", "MaxSubmitJobsPerUser=1");
+    cluster.set_qos("high", |qos| qos.priority = 1);
+    cluster
+        .set_qos("strict", |qos| (qos.flags, qos.limits) = (vec![QosFlag::DenyOnLimit], limits("MaxTRESPerJob=cpu:1")));
+    let job = cluster.submit("-p all,few -q high -c 2 --begin 60");
+    assert_eq!(cluster.try_submit(1001, submission("-p all,few")).unwrap_err().code, RefusalCode::AccountingPolicy);
+    let mut update = |change| {
+        let filter = Box::new(JobFilter { jobs: vec![job.into()], ..JobFilter::default() });
+        let changed =
+            cluster.change(1001, Change::Jobs { filter, action: JobAction::Update { changes: vec![change] } });
+        (changed.unwrap().failures.len(), cluster.view(job).priority)
+    };
+    let changes = [JobChange::Qos("strict".into()), JobChange::Priority(999), JobChange::Qos("normal".into())];
+    assert_eq!(changes.map(&mut update), [(1, 1000), (0, 999), (0, 1)]);
 }
 
 #[test]

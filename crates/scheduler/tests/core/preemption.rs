@@ -18,10 +18,10 @@ fn states<const N: usize>(cluster: &Cluster, jobs: [JobId; N]) -> [&'static str;
 #[test]
 fn no_job_is_preempted_that_could_be_spared() {
     let mut cluster = tiers("CANCEL", "");
-    let low = ["-c 2", "-c 2", "-c 4", "-c 8"].map(|size| cluster.submit(size));
+    let low = ["-c 2", "-c 4", "-c 2", "-c 8"].map(|size| cluster.submit(size));
     let high = cluster.submit("-p high -c 4 -w n1");
-    assert_eq!((states(&cluster, low), cluster.place(high)), (["R", "R", "PR", "R"], "n1".into()));
-    assert_eq!(cluster.job(low[2]).preemption.unwrap().by, high);
+    assert_eq!((states(&cluster, low), cluster.place(high)), (["R", "PR", "R", "R"], "n1".into()));
+    assert_eq!(cluster.job(low[1]).preemption.unwrap().by, high);
 }
 
 #[test]
@@ -42,6 +42,16 @@ fn a_job_has_its_grace_time_and_the_place_is_kept_meanwhile() {
     cluster.wait(minutes(3));
     assert_eq!(states(&cluster, [low, high, late]), ["PD", "R", "PD"]);
     assert_eq!((cluster.job(high).started, cluster.job(low).attempt), (Some(START + minutes(2)), Attempt(1)));
+}
+
+#[test]
+fn an_array_makes_room_for_all_its_tasks_within_one_grace_time() {
+    let mut cluster = tiers("CANCEL", "GraceTime=120");
+    let low = [(); 4].map(|()| cluster.submit("-c 4"));
+    let array = cluster.submit("-p high -c 4 -a 1-3");
+    cluster.wait(minutes(3));
+    assert_eq!(states(&cluster, low), ["PR", "PR", "PR", "R"]);
+    assert_eq!(cluster.task(array, 3).started, Some(START + minutes(2)));
 }
 
 #[test]

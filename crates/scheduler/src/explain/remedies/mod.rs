@@ -98,7 +98,11 @@ impl Adviser<'_> {
     }
 
     fn update(&self, edits: Vec<Edit>, text: String) -> Offer {
-        let (job, words) = (self.job.reference(), edits.iter().map(|edit| &edit.words).join(" "));
+        self.update_job(self.job.reference(), edits, text)
+    }
+
+    fn update_job(&self, job: JobRef, edits: Vec<Edit>, text: String) -> Offer {
+        let words = edits.iter().map(|edit| &edit.words).join(" ");
         let options: Option<Vec<String>> = edits.iter().map(|edit| edit.option.clone()).collect();
         let changes = edits.into_iter().map(|edit| edit.change).collect();
         let command = format!("scontrol update JobId={} {words}", quoted(&job));

@@ -1,6 +1,7 @@
 //! Remedies that leave the job's size alone: opening its gates, moving it, and clearing its way.
 
 use itertools::Itertools;
+use sluice_model::config::PreemptBy;
 use sluice_model::text::{gres, hostlist, plain};
 use sluice_model::{
     Blocker, Change, Dependency, GPU, Gres, Hold, Job, JobAction, JobChange, JobState, KeyValue, NodeChange,
@@ -30,7 +31,7 @@ impl Adviser<'_> {
             Blocker::ArrayThrottle { limit, .. } => {
                 let wider = limit.saturating_mul(2);
                 let throttle = edit(JobChange::ArrayThrottle(wider), "ArrayTaskThrottle", "", wider);
-                Some(self.update(vec![throttle], format!("lets {wider} tasks run at a time")))
+                Some(self.update_job(self.throttled(), vec![throttle], format!("lets {wider} tasks run at a time")))
             }
             _ => None,
         };
@@ -43,6 +44,13 @@ impl Adviser<'_> {
         let singly = self.verdict.gates.iter().filter_map(offer).collect_vec();
         let together = singly.iter().cloned().reduce(Offer::then).filter(|_| singly.len() > 1);
         upstream.into_iter().chain(singly).chain(together).collect()
+    }
+
+    /// The whole array, unless some of its tasks have ended and would make the command fail.
+    fn throttled(&self) -> sluice_model::JobRef {
+        let (scheduler, array) = (self.explainer.scheduler, self.job.array_id().into());
+        let has_ended = scheduler.named(&array).iter().any(|found| found.job.state.has_ended());
+        scheduler.job(self.job.id).filter(|_| has_ended).map_or(array, |record| record.reference())
     }
 
     pub fn administrator_offers(&self) -> Vec<Offer> {
@@ -131,8 +139,16 @@ impl Adviser<'_> {
 
     fn risk_in(&self, qos: &str) -> &'static str {
         let scheduler = self.explainer.scheduler;
-        let is_prey = scheduler.book().qos.values().any(|other| other.preempts.iter().any(|prey| prey == qos));
-        if is_prey && scheduler.config().preemption.by.is_some() { ", where it can be preempted" } else { "" }
+        let all = &scheduler.book().qos;
+        match scheduler.config().preemption.by {
+            Some(PreemptBy::Qos) if all.values().any(|other| other.preempts.iter().any(|prey| prey == qos)) => {
+                ", where it can be preempted"
+            }
+            Some(PreemptBy::Qos) if all.get(qos).is_some_and(|own| !own.preempts.is_empty()) => {
+                ", which may preempt others' jobs"
+            }
+            _ => "",
+        }
     }
 
     fn other_gpu_types(&self) -> Vec<(Edit, String)> {
