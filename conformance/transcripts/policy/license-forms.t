@@ -17,3 +17,6 @@ alice$ scontrol release 3; settled 3; scontrol -o show licenses matlab; scontrol
 alice$ sbatch -L Matlab --wrap true
   ! sbatch: error: Batch job submission failed: Invalid license specification
   [1]
+alice$ await $(sbatch --parsable -L matlab:3 --wrap 'sleep 600') RUNNING; srun -I -L matlab true
+  ! srun: error: Unable to allocate resources: Licenses currently unavailable
+  [1]

@@ -12,7 +12,7 @@ use super::{Explainer, cause};
 
 impl Explainer<'_> {
     pub(super) fn cause_of(&self, job: &Job, blocker: &Blocker, chain: &Chain) -> Cause {
-        let said = |kind, title: &str| cause(kind, title, plain::sentence(blocker));
+        let said = |kind, title: &str| cause(kind, title, plain::sentence(self.in_full(job, blocker)));
         let worded = match blocker {
             Blocker::Held(Hold::User) => {
                 cause(CauseKind::Hold, "It is held", "It was submitted with --hold, or held with scontrol.")
@@ -83,6 +83,21 @@ impl Explainer<'_> {
             }
         };
         Cause { reason: blocker.reason(), ..worded }
+    }
+
+    /// With what the partition has or allows, as its owner is told at submission.
+    fn in_full(&self, job: &Job, blocker: &Blocker) -> String {
+        let spec = match blocker {
+            _ if !self.scheduler.may_manage(self.caller, job) => None,
+            Blocker::TooLarge { partition, .. }
+            | Blocker::NotAllowed { partition, .. }
+            | Blocker::PartitionLimit { partition, .. } => {
+                let choice = job.request.partitions.iter().position(|name| name == partition);
+                choice.and_then(|choice| self.scheduler.class_of(job, choice).spec)
+            }
+            _ => None,
+        };
+        spec.map_or_else(|| blocker.to_string(), |spec| self.scheduler.grounds(blocker, &spec, job))
     }
 
     fn limit_cause(&self, breach: &Breach) -> Cause {

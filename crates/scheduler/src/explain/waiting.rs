@@ -102,6 +102,16 @@ impl Explainer<'_> {
         if answer.planned.is_some_and(|planned| planned.since(self.now()) > Seconds::YEAR - Seconds(86_400 * 30)) {
             answer.notes.push("A job without a time limit is in the way. It counts as running for a year.".into());
         }
+        let booked = self.scheduler.plan.bookings.get(&job.id).into_iter().flat_map(|booking| &booking.nodes);
+        let tenants = booked.flat_map(|&node| &self.scheduler.nodes[node].tenants).map(|tenant| &tenant.job);
+        let leaving = tenants
+            .filter(|other| other.preemption.is_some_and(|given| given.by == job.id))
+            .unique_by(|other| other.id);
+        answer.notes.extend(
+            leaving.take(super::MOST_ROWS).map(|other| {
+                plain::sentence(format_args!("{} has been told to give way to it", self.mention(other.id)))
+            }),
+        );
         let last_chance = job.request.deadline.map(|deadline| deadline - crate::jobs::least_length(&job.request));
         if let Some(last) = last_chance.filter(|&last| answer.planned > Some(last)) {
             let last = self.moment(last);

@@ -9,7 +9,7 @@ use crate::Scheduler;
 use crate::queue::Spec;
 
 impl Scheduler {
-    pub(super) fn grounds(&self, blocker: &Blocker, spec: &Spec, job: &Job) -> String {
+    pub(crate) fn grounds(&self, blocker: &Blocker, spec: &Spec, job: &Job) -> String {
         let partition = self.layout.partition(spec.demand.partition);
         let nodes = || self.layout.partition_nodes[spec.demand.partition].ones().map(|node| self.layout.node(node));
         let is_open = self.shows_partitions_to(&job.owner);

@@ -63,7 +63,7 @@ impl Scheduler {
         self.check_dependency(job.id, &mut job.dependency, &stored.past)?;
         let admitted = self.admit(&mut job).and_then(|()| {
             self.note_priority(&mut job);
-            if test_only { Ok(()) } else { self.check_policy(&job) }
+            self.check_policy(&job)
         });
         admitted.map_err(|refusal| {
             let refusal = self.with_choices(refusal, &applicant.owner);

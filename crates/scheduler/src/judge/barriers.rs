@@ -63,12 +63,23 @@ impl Case<'_> {
     }
 
     pub fn origin_of(&self, resource: &Resource) -> Origin {
+        let demand = &self.spec.demand;
         let either = |first, second| self.request.origin(first).cloned().unwrap_or(origin(self.request, second));
         match resource {
             Resource::Cpu if self.spec.demand.whole_node => match self.request.resources.sharing {
                 sluice_model::Sharing::Exclusive => either(Setting::Sharing, Setting::Cpus),
                 _ => Origin::PartitionDefault("rule of whole nodes".into()),
             },
+            Resource::Cpu
+                if demand.wants_gpus() && demand.cpus_per_gpu > 0 && demand.request.cpus_per_gpu.is_none() =>
+            {
+                let level = if self.partition().default_cpus_per_gpu.is_some() {
+                    Origin::PartitionDefault
+                } else {
+                    Origin::ClusterDefault
+                };
+                level("DefCpuPerGPU".into())
+            }
             Resource::Cpu => either(Setting::Cpus, Setting::Tasks),
             Resource::Memory => {
                 self.spec.demand.memory_default.clone().unwrap_or(origin(self.request, Setting::Memory))
@@ -185,7 +196,7 @@ fn nodes(case: &Case) -> Option<Blocker> {
         return None;
     }
     if !case.fits_when_idle(&candidates) {
-        let shortage = case.shortages(&candidates, |_| Load::default()).swap_remove(0);
+        let shortage = case.shortages(&candidates, |_| Load::default(), &[]).swap_remove(0);
         return Some(Blocker::TooLarge { partition: case.partition().name.clone(), shortage });
     }
     let is_required = |node: &usize| demand.required.contains(node);

@@ -49,6 +49,7 @@ impl Scheduler {
             false => self.within_limits(spec, &nodes, spec.least_time(), Against::PresentUse, find),
         };
         let case = Case { scheduler: self, spec, request };
+        let planned = self.plan.bookings.get(&rank.job()).map_or(&[][..], |booking| &booking.nodes);
         if let Fit::Barred(excess, narrowed) = fit {
             // To the job, the devices that it may not have are as good as taken.
             let with_barred = |node: usize| {
@@ -64,11 +65,11 @@ impl Scheduler {
                 }
                 load
             };
-            let shortages = case.shortages(&narrowed.nodes, with_barred);
+            let shortages = case.shortages(&narrowed.nodes, with_barred, planned);
             blockers.extend(shortages.into_iter().map(Blocker::Resources));
             blockers.push(Blocker::Limit(Box::new(Breach { avoidable: true, ..case.breach(excess) })));
         } else if let Fit::Nothing = fit {
-            blockers.extend(case.shortages(&nodes, held).into_iter().map(Blocker::Resources));
+            blockers.extend(case.shortages(&nodes, held, planned).into_iter().map(Blocker::Resources));
         } else if blockers.is_empty() {
             let mut ahead = self.plan.ahead_of(rank, &nodes, until);
             let first = self.plan.lines.get(spec.demand.partition).and_then(|line| line.first);

@@ -9,7 +9,8 @@ use crate::placement::{Lack, Site};
 
 impl Case<'_> {
     /// What is short among `nodes`, which cannot hold the job while each bears `used`. Never empty.
-    pub fn shortages(&self, nodes: &NodeSet, used: impl Fn(NodeId) -> Load) -> Vec<Shortage> {
+    /// Of nodes that come equally close, it speaks of those that are `planned` for the job.
+    pub fn shortages(&self, nodes: &NodeSet, used: impl Fn(NodeId) -> Load, planned: &[NodeId]) -> Vec<Shortage> {
         let (demand, layout) = (&self.spec.demand, &*self.scheduler.layout);
         let lacks = |node| {
             let site = Site { demand, layout, node };
@@ -28,7 +29,14 @@ impl Case<'_> {
                 let is_hopeless = |lacks: &[Lack]| lacks.iter().any(|lack| lack.requested > lack.limit);
                 let is_empty = |node: &NodeId| self.scheduler.nodes[*node].tenants.is_empty();
                 unfit.sort_by_key(|(node, lacks)| {
-                    (!is_required(node), is_hopeless(lacks), is_empty(node), lacks.len(), lacks.first().map(gap))
+                    (
+                        !is_required(node),
+                        is_hopeless(lacks),
+                        is_empty(node),
+                        lacks.len(),
+                        !planned.contains(node),
+                        lacks.first().map(gap),
+                    )
                 });
                 let mut found = self.short_on(&unfit[..missing]);
                 // One node may lack GPUs while another has them and lacks CPUs. Both are worth knowing.
@@ -40,9 +48,7 @@ impl Case<'_> {
                 }
                 // The least that a node has to take may be only a part of what the job wants.
                 for short in found.iter_mut().filter(|short| fit.is_empty() && short.requested <= short.limit) {
-                    let is_total = matches!(short.resource, Resource::Cpu | Resource::Gres { .. });
-                    short.requested =
-                        short.requested.max(if is_total { self.spec.tres.of(&short.resource) } else { 0 });
+                    short.requested = short.requested.max(self.total_of(&short.resource));
                 }
                 found
             }
@@ -56,6 +62,16 @@ impl Case<'_> {
         let mut shortage = self.shortage(Resource::Node, requested, (usable.len() as u64).min(requested - 1), 0, &[]);
         shortage.jobs = self.holders(&Resource::Node, nodes.ones().filter(|&node| used(node) != Load::default()));
         vec![shortage]
+    }
+
+    /// Of what can be dealt unevenly among nodes.
+    fn total_of(&self, resource: &Resource) -> u64 {
+        let (tres, gpus) = (&self.spec.tres, Resource::Gres { name: sluice_model::GPU.into(), kind: None });
+        match resource {
+            Resource::Cpu => tres.of(resource).max(tres.of(&gpus).saturating_mul(self.spec.demand.cpus_per_gpu.into())),
+            Resource::Gres { .. } => tres.of(resource),
+            _ => 0,
+        }
     }
 
     /// One shortage for each resource that the closest nodes lack.
