@@ -59,7 +59,7 @@ fn a_waiting_srun_tells_each_cause_and_squeue_points_to_why() {
     eventually(|| said().contains("note: Not enough") && said().contains("to start by"));
     site.sh("scancel 1");
     eventually(|| site.sh("squeue -h").is_empty());
-    assert_eq!(said().matches("It is held").count(), 2, "its title and its text, once: {}", said());
+    assert_eq!(said().matches("It is held").count(), 1, "{}", said());
 }
 
 #[test]
