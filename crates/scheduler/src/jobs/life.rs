@@ -2,12 +2,12 @@
 
 use sluice_model::{
     Allocation, Attempt, Job, JobKind, JobState, MailEvent, NodeTask, Reason, RunId, Seconds, Termination, TimeLimit,
-    Timestamp, Write,
+    Timestamp, Tres, Write,
 };
 use std::sync::Arc;
 
 use crate::hardware::Link;
-use crate::placement::{Placement, allocate};
+use crate::placement::{Placement, allocate, totals};
 use crate::queue::Spec;
 use crate::{Effect, Scheduler};
 
@@ -49,7 +49,15 @@ impl Scheduler {
     pub(crate) fn allocation(&self, spec: &Spec, placement: &Placement) -> Allocation {
         let mut allocation = allocate(&spec.demand, placement, &self.layout, &self.nodes);
         spec.add_licenses(&mut allocation.tres, &self.layout);
+        debug_assert_eq!(allocation.tres, self.totals(spec, placement));
         allocation
+    }
+
+    /// What limits count of a placement.
+    pub(crate) fn totals(&self, spec: &Spec, placement: &Placement) -> Tres {
+        let mut tres = totals(&spec.demand, placement, &self.layout);
+        spec.add_licenses(&mut tres, &self.layout);
+        tres
     }
 
     /// `PrologSlurmctld` has run.

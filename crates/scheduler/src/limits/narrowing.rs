@@ -46,11 +46,11 @@ impl Scheduler {
             if spec.terms.caps.is_empty() {
                 return Fit::Found(value, placement);
             }
-            let (given, chosen) = (self.allocation(spec, &placement), nodes_of(&placement));
-            let size = Size { nodes: &chosen, length, ..Size::new(&given.tres, &spec.key.resources) };
+            let (given, chosen) = (self.totals(spec, &placement), nodes_of(&placement));
+            let size = Size { nodes: &chosen, length, ..Size::new(&given, &spec.key.resources) };
             let Some(excess) = self.excesses(spec, size, against).next() else { return Fit::Found(value, placement) };
             first = first.or(Some(excess));
-            if !self.narrow(&mut narrowed, excess, &given, size, against) {
+            if !self.narrow(&mut narrowed, excess, &self.allocation(spec, &placement), size, against) {
                 break;
             }
         }

@@ -108,8 +108,8 @@ impl Quotas {
         if !spec.terms.bind_placement() {
             return self.opening(scheduler, spec, spec.full_size(), start);
         }
-        let (given, nodes) = (scheduler.allocation(spec, placement), nodes_of(placement));
-        self.opening(scheduler, spec, Size { tres: &given.tres, nodes: &nodes, ..spec.full_size() }, start)
+        let (given, nodes) = (scheduler.totals(spec, placement), nodes_of(placement));
+        self.opening(scheduler, spec, Size { tres: &given, nodes: &nodes, ..spec.full_size() }, start)
     }
 
     /// Counts a job that is planned, or is about to start.
@@ -127,8 +127,8 @@ impl Quotas {
         if meters.is_empty() {
             return;
         }
-        let given = scheduler.allocation(spec, placement);
-        let size = Size { tres: &given.tres, length: end.since(start), ..spec.full_size() };
+        let given = scheduler.totals(spec, placement);
+        let size = Size { tres: &given, length: end.since(start), ..spec.full_size() };
         for meter in meters {
             let over_time = size.over_time(&meter.resource, spec.terms.usage_factor());
             match meter.measure {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use sluice_model::config::Granule;
-use sluice_model::{Allocation, GPU, GresGrant, Job, JobState, NodeShare, SHARD, SocketDistribution};
+use sluice_model::{Allocation, GPU, GresGrant, Job, JobState, NodeShare, SHARD, SocketDistribution, Tres};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -30,6 +30,17 @@ pub(crate) fn allocate(
     let shares = shares.collect_vec();
     let tres = layout.billed(layout.tres_of(&shares), demand.partition);
     Allocation { partition: layout.partition(demand.partition).name.clone(), nodes: shares, tres }
+}
+
+/// What `allocate` would come to, without the cost of choosing CPUs and devices.
+pub(crate) fn totals(demand: &Demand, placement: &Placement, layout: &Layout) -> Tres {
+    let gres = placement.iter().flat_map(|(claim, load)| {
+        let pools = layout.node(claim.node).gres.iter().enumerate();
+        pools.map(move |(pool, gres)| (&*gres.name, gres.kind.as_deref(), load.pool(pool)))
+    });
+    let cpus = placement.iter().map(|(claim, _)| claim.held_cpus).sum();
+    let memory = placement.iter().map(|(_, load)| load.memory).sum();
+    layout.billed(layout.tres(cpus, memory, placement.len() as u32, gres), demand.partition)
 }
 
 fn task_counts(demand: &Demand, placement: &Placement) -> Vec<u32> {

@@ -11,7 +11,7 @@ mod sockets;
 mod stranding;
 
 pub(crate) use claim::{Claim, Lack, Site};
-pub(crate) use grant::{allocate, level, load_of};
+pub(crate) use grant::{allocate, level, load_of, totals};
 pub(crate) use offer::largest;
 pub(crate) use search::Search;
 pub(crate) use select::{Placement, select};
