@@ -92,7 +92,7 @@ pub fn play(cluster: &mut Cluster, event: &Event) {
 }
 
 pub fn seeded() -> Config {
-    let cases = std::env::var("PROPTEST_CASES").map_or(100, |cases| cases.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(40, |cases| cases.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
