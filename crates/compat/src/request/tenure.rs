@@ -180,6 +180,8 @@ pub fn obtain(
                 inform(console, "Job has been cancelled".into());
                 return Err(manner.wording.failed(sluice_model::Refusal::from(RefusalCode::AlreadyDone)));
             }
+            // No step can start before `PrologSlurmctld` is through. It does not count against `--immediate`.
+            Event::Job(job) if job.configuring && deadline.is_none() => {}
             Event::Job(job) if job.state != JobState::Pending => {
                 waiting.is_some().then(|| inform(console, format!("job {id} has been allocated resources")));
                 return Ok(Tenure { job, cluster, watch });
