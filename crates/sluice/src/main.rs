@@ -29,6 +29,9 @@ fn main() -> ExitCode {
     if let Some(name) = arguments.get(1).and_then(|word| slurm_command(word)) {
         return sluice_compat::run(name, arguments[2..].to_vec());
     }
+    if let Some(status) = sluice_remote::askpass(&arguments) {
+        return status;
+    }
     cli::run(arguments).unwrap_or_else(|error| {
         eprintln!("sluice: error: {error:#}");
         ExitCode::FAILURE
