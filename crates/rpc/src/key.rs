@@ -115,7 +115,9 @@ fn trusting(certificate: &CertificateDer) -> Result<Arc<RootCertStore>, rustls::
 
 #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and is the lighter build")]
 fn provider() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
+    // Left to itself it prefers P-384, which takes 2 ms at each end of each of `srun`'s connections.
+    let kx_groups = vec![rustls::crypto::ring::kx_group::X25519];
+    CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() }.into()
 }
 
 fn subkey(secret: &[u8], purpose: &str) -> Result<[u8; 32], rcgen::Error> {
