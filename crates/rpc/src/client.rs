@@ -1,7 +1,8 @@
 //! The blocking client that commands use.
 
 use bstr::BString;
-use ring::rand::{SystemRandom, generate};
+use prost::Message;
+use rustix::rand::{GetRandomFlags, getrandom};
 use sluice_model::{
     Access, Answer, Change, Changed, ClusterView, Explanation, HistoryFilter, Job, JobFilter, JobId, JobRef, JobView,
     KeyValue, Lease, Query, Step, StepId, Submission, SubmitKey, Submitted, Timestamp,
@@ -9,13 +10,11 @@ use sluice_model::{
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
 use std::{path::PathBuf, sync::Arc};
-use tokio::runtime::Runtime;
 use tonic::{Code, Status};
 
-use crate::error::classify;
-use crate::transport::{self, Stub};
+use crate::direct::{self, Call, Tag};
 use crate::wire::Wire;
-use crate::{ClientError, discovery};
+use crate::{ClientError, discovery, schema};
 
 /// How long a command waits for a daemon that is being restarted.
 const RESTART_PATIENCE: Duration = Duration::from_secs(10);
@@ -73,9 +72,8 @@ impl Client {
     /// A submission without a key gets a random one, so that sending it again makes no second job.
     pub fn submit(&self, mut submission: Submission) -> Result<Submitted, ClientError> {
         ensure_key(&mut submission.key)?;
-        let wire = submission.into_wire();
-        let reply = self.call(&runtime()?, Repeat::Harmless, async |mut stub| stub.submit(wire.clone()).await)?;
-        Ok(Wire::from_wire(reply.into_inner())?)
+        let (reply, _) = self.call::<schema::Submitted>(Tag::Submit, submission.into_wire(), Repeat::Harmless)?;
+        Ok(Wire::from_wire(reply.ok_or_else(unanswered)?)?)
     }
 
     /// A step, too, gets a random key if it has none.
@@ -85,22 +83,17 @@ impl Client {
             Change::Finish { .. } => Repeat::Harmless,
             _ => Repeat::Harmful,
         };
-        let wire = change.into_wire();
-        let reply = self.call(&runtime()?, repeat, async |mut stub| stub.change(wire.clone()).await)?;
-        Ok(Wire::from_wire(reply.into_inner())?)
+        let (reply, _) = self.call::<schema::Changed>(Tag::Change, change.into_wire(), repeat)?;
+        Ok(Wire::from_wire(reply.ok_or_else(unanswered)?)?)
     }
 
     /// Hands over each answer as it arrives, until `each` breaks. The controller sends no faster than that.
     pub fn query(&self, query: Query, mut each: impl FnMut(Answer) -> ControlFlow<()>) -> Result<(), ClientError> {
-        let (runtime, wire) = (runtime()?, query.into_wire());
-        let (mut next, mut rest) = self.call(&runtime, Repeat::Harmless, async |mut stub| {
-            let mut answers = stub.query(wire.clone()).await?.into_inner();
-            Ok((answers.message().await?, answers))
-        })?;
+        let (mut next, mut call) = self.call::<schema::Answer>(Tag::Query, query.into_wire(), Repeat::Harmless)?;
         while let Some(answer) = next
             && each(Wire::from_wire(answer)?).is_continue()
         {
-            next = self.wait(&runtime, rest.message())?;
+            next = call.reply()?;
         }
         Ok(())
     }
@@ -270,16 +263,18 @@ impl Client {
         Ok(only)
     }
 
-    fn call<T>(
+    /// Returns the first reply, and the call for any that follow.
+    fn call<R: Message + Default>(
         &self,
-        runtime: &Runtime,
+        tag: Tag,
+        request: impl Message,
         repeat: Repeat,
-        send: impl AsyncFn(Stub) -> Result<T, Status>,
-    ) -> Result<T, Status> {
-        let mut first_failure = None;
+    ) -> Result<(Option<R>, Call), Status> {
+        let (request, mut first_failure) = (direct::frame(tag, &request)?, None);
         loop {
-            let status = match self.wait(runtime, async { send(self.stub()).await }) {
-                Ok(reply) => return Ok(reply),
+            let sent = Call::send(&self.sockets, &request, self.reply_patience);
+            let status = match sent.and_then(|mut call| Ok((call.reply()?, call))) {
+                Ok(replied) => return Ok(replied),
                 Err(status) => status,
             };
             let waited = first_failure.get_or_insert_with(Instant::now).elapsed();
@@ -291,32 +286,15 @@ impl Client {
             std::thread::sleep((waited / 4).clamp(Duration::from_millis(10), Duration::from_millis(500)));
         }
     }
-
-    fn wait<T>(&self, runtime: &Runtime, reply: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
-        let reply = runtime.block_on(async { tokio::time::timeout(self.reply_patience, reply).await });
-        reply.map_err(|_| Status::deadline_exceeded("Socket timed out on send/recv operation"))?.map_err(classify)
-    }
-
-    fn stub(&self) -> Stub {
-        let sockets = self.sockets.clone();
-        transport::stub(transport::channel(transport::endpoint(), move || {
-            let sockets = sockets.clone();
-            async move { discovery::connect(&sockets).await }
-        }))
-    }
 }
 
 fn ensure_key(key: &mut SubmitKey) -> Result<(), ClientError> {
     if *key == SubmitKey::default() {
-        let random = generate(&SystemRandom::new()).map_err(|_| ClientError::Failed("no random numbers".into()))?;
-        *key = SubmitKey(u64::from_ne_bytes(random.expose()));
+        let mut random = [0; 8];
+        getrandom(&mut random, GetRandomFlags::empty()).map_err(|_| ClientError::Failed("no random numbers".into()))?;
+        *key = SubmitKey(u64::from_ne_bytes(random));
     }
     Ok(())
-}
-
-fn runtime() -> Result<Runtime, ClientError> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| ClientError::Failed(format!("cannot set up a connection: {error}")))
 }
 
 fn unanswered() -> ClientError {

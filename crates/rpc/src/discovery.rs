@@ -1,9 +1,11 @@
 //! Where a command finds its cluster.
 
 use nix::unistd::{Uid, geteuid};
+use rustix::net::sockopt::socket_peercred;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, io};
-use tokio::net::UnixStream;
 
 use crate::socket;
 
@@ -78,10 +80,10 @@ pub fn is_expected(candidates: &[PathBuf]) -> bool {
 }
 
 /// The first of the sockets that answers.
-pub async fn connect(candidates: &[PathBuf]) -> io::Result<UnixStream> {
+pub fn connect(candidates: &[PathBuf], patience: Duration) -> io::Result<UnixStream> {
     let mut telling = None;
     for path in candidates {
-        match socket::connect(path).await.and_then(|stream| check_owner(path, stream)) {
+        match socket::connect_blocking(path, patience).and_then(|stream| check_owner(path, stream)) {
             Ok(stream) => return Ok(stream),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => telling = telling.or(Some(error)),
@@ -95,7 +97,7 @@ pub async fn connect(candidates: &[PathBuf]) -> io::Result<UnixStream> {
 
 /// A submission carries the user's environment, so it must not go to whoever managed to make a socket.
 fn check_owner(path: &Path, stream: UnixStream) -> io::Result<UnixStream> {
-    let owner = Uid::from_raw(stream.peer_cred()?.uid());
+    let owner = Uid::from_raw(socket_peercred(&stream)?.uid.as_raw());
     let only_root_could_place = path == Path::new(CONTROLLER_SOCKET) || path == Path::new(NODE_SOCKET);
     if only_root_could_place || owner.is_root() || owner == geteuid() {
         return Ok(stream);

@@ -7,7 +7,7 @@ use tonic::{Request, Response, Status, Streaming, codegen::BoxStream};
 use crate::error::classify;
 use crate::identity::{self, LocalUsers};
 use crate::schema::{self, controller_server::Controller};
-use crate::transport::{Stub, routes};
+use crate::transport::Stub;
 use crate::{ControllerLink, LocalSocket};
 
 pub async fn serve_forwarding(socket: LocalSocket, link: ControllerLink) -> io::Result<()> {
@@ -15,7 +15,7 @@ pub async fn serve_forwarding(socket: LocalSocket, link: ControllerLink) -> io::
         // The controller would ask the kernel, and take every caller for this daemon's user.
         return Err(io::Error::other("calls can be passed on only over TLS"));
     }
-    socket.serve(routes(Forwarder { controller: link.stub(), users: LocalUsers::default() })).await
+    socket.serve_commands(Forwarder { controller: link.stub(), users: LocalUsers::default() }).await
 }
 
 struct Forwarder {

@@ -6,6 +6,7 @@
 //! `srun`, `sbcast` and `sstat` also talk to a job's nodes directly: see [`NodeService`].
 
 mod client;
+mod direct;
 mod discovery;
 mod error;
 mod forward;

@@ -35,12 +35,12 @@ pub trait Service: Send + Sync + 'static {
 
 /// Serves this host's users, and a node's daemon that runs as the same user as we do.
 pub async fn serve_local(socket: LocalSocket, service: Arc<impl Service>) -> io::Result<()> {
-    socket.serve(routes(Served { service, witness: Witness::Kernel(LocalUsers::default()) })).await
+    socket.serve_commands(Served { service, witness: Witness::Kernel(LocalUsers::default()) }).await
 }
 
 /// Serves the daemons that have the key, and the users for whom they vouch.
 pub async fn serve_tls(listener: TcpListener, key: ClusterKey, service: Arc<impl Service>) -> io::Result<()> {
-    tls::serve(listener, key.server, routes(Served { service, witness: Witness::Daemon })).await
+    tls::serve(listener, key.server, routes(Arc::new(Served { service, witness: Witness::Daemon }))).await
 }
 
 /// Whose word is taken for who is calling.

@@ -1,20 +1,26 @@
 //! A daemon's unix socket.
 
 use nix::libc::{O_DIRECTORY, O_PATH};
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::{convert::Infallible, io};
+use std::{convert::Infallible, io, sync::Arc, time::Duration};
 use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::service::Routes;
 
-use crate::transport;
+use crate::schema::controller_server::Controller;
+use crate::{direct, transport};
 
 /// What fits into `sockaddr_un`.
 const MAX_ADDRESS_BYTES: usize = 107;
+
+/// Takes the connections that speak gRPC.
+type Grpc = mpsc::UnboundedSender<Result<tokio::net::UnixStream, Infallible>>;
 
 /// A listening socket that every user who can reach its folder may call. It is unlinked when dropped.
 #[derive(Debug)]
@@ -30,21 +36,37 @@ impl LocalSocket {
         Ok(LocalSocket { path: path.into(), listener })
     }
 
+    /// Serves commands, and gRPC as well.
+    pub(crate) async fn serve_commands(self, service: impl Controller) -> io::Result<()> {
+        let service = Arc::new(service);
+        let sort = |caller, grpc: Grpc| {
+            let service = service.clone();
+            tokio::spawn(async move {
+                match direct::is_direct(&caller).await {
+                    true => direct::serve(caller, &*service).await,
+                    false => drop(grpc.send(Ok(caller))),
+                }
+            });
+        };
+        self.serve_sorting(transport::routes(service.clone()), sort).await
+    }
+
     pub(crate) async fn serve(self, routes: Routes) -> io::Result<()> {
+        self.serve_sorting(routes, |caller, grpc| drop(grpc.send(Ok(caller)))).await
+    }
+
+    async fn serve_sorting(self, routes: Routes, sort: impl Fn(tokio::net::UnixStream, Grpc)) -> io::Result<()> {
         let listener = tokio::net::UnixListener::from_std(self.listener.try_clone()?)?;
-        let (accepted, incoming) = mpsc::channel(1);
+        let (grpc, incoming) = mpsc::unbounded_channel();
         let accepting = async {
             loop {
-                let (stream, _) = transport::accept(|| listener.accept()).await;
-                if accepted.send(Ok::<_, Infallible>(stream)).await.is_err() {
-                    return Ok(());
-                }
+                sort(transport::accept(|| listener.accept()).await.0, grpc.clone());
             }
         };
-        let serving = transport::server().serve_with_incoming(routes, ReceiverStream::new(incoming));
+        let serving = transport::server().serve_with_incoming(routes, UnboundedReceiverStream::new(incoming));
         tokio::select! {
             result = serving => result.map_err(io::Error::other),
-            result = accepting => result,
+            never = accepting => never,
         }
     }
 }
@@ -77,6 +99,18 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
 pub async fn connect(path: &Path) -> io::Result<tokio::net::UnixStream> {
     let address = Address::of(path).map_err(|error| at(path, error))?;
     tokio::net::UnixStream::connect(&address.path).await.map_err(|error| at(path, error))
+}
+
+/// Connecting, too, waits no longer than `patience`: the queue of a daemon that is stopped can be full.
+pub fn connect_blocking(path: &Path, patience: Duration) -> io::Result<UnixStream> {
+    let connect = |address: Address| {
+        let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
+        set_socket_timeout(&socket, Timeout::Send, Some(patience))?;
+        set_socket_timeout(&socket, Timeout::Recv, Some(patience))?;
+        net::connect(&socket, &SocketAddrUnix::new(&address.path)?)?;
+        Ok(socket.into())
+    };
+    Address::of(path).and_then(connect).map_err(|error| at(path, error))
 }
 
 fn at(path: &Path, error: io::Error) -> io::Error {

@@ -1,7 +1,7 @@
 //! The HTTP/2 settings that both ends share.
 
 use hyper_util::rt::TokioIo;
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tonic::service::Routes;
 use tonic::transport::{Channel, Endpoint, Server, Uri};
@@ -25,8 +25,8 @@ pub fn stub(channel: Channel) -> Stub {
     ControllerClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
-pub fn routes(service: impl Controller) -> Routes {
-    Routes::new(ControllerServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
+pub fn routes(service: Arc<impl Controller>) -> Routes {
+    Routes::new(ControllerServer::from_arc(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }
 
 pub fn server() -> Server {
@@ -39,7 +39,7 @@ pub fn watchful_endpoint() -> Endpoint {
 }
 
 /// The address is a formality: the connector decides where a connection goes.
-pub fn endpoint() -> Endpoint {
+fn endpoint() -> Endpoint {
     Endpoint::from_static("http://controller")
         .http2_max_header_list_size(MAX_HEADER_BYTES)
         .initial_stream_window_size(STREAM_WINDOW)

@@ -1,6 +1,7 @@
 //! The crate from outside, against a stand-in for the controller on real sockets.
 
 mod calls;
+mod frames;
 mod messages;
 mod steps;
 mod trust;
