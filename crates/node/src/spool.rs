@@ -20,7 +20,7 @@ pub const SOCKET: &str = "socket";
 /// Where the job's processes are to be found, should the supervisor die. Written before there are any.
 pub const TRACE: &str = "trace";
 pub const SCRIPT: &str = "slurm_script";
-/// How the job ended. Complete once the supervisor has exited.
+/// How the job ended. Complete once the supervisor has closed its socket.
 pub const END: &str = "end";
 
 pub struct Spool {

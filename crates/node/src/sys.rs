@@ -1,12 +1,14 @@
 //! The system calls that have no safe wrapper. All of the crate's `unsafe` is here, but for the calls into `libpmix`.
 #![allow(unsafe_code)]
 
+use itertools::Itertools;
 use nix::errno::Errno;
 use nix::unistd::{ForkResult, Pid};
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 use sluice_model::{Exit, Signal};
 
@@ -31,6 +33,20 @@ impl SingleThreaded {
             unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, &default_action, 0usize, mask_bytes) };
         }
         Ok(SingleThreaded(()))
+    }
+
+    /// Changes the program's only argument as `ps` shows it. What does not fit into its place is cut off.
+    pub fn rewrite_argument(self, text: &str) {
+        unsafe extern "C" {
+            static program_invocation_name: *mut u8;
+        }
+        static PLACE: OnceLock<Option<(usize, usize)>> = OnceLock::new();
+        let measure = || std::env::args_os().map(|word| word.len()).collect_tuple();
+        let Some((name_length, room)) = *PLACE.get_or_init(measure) else { return };
+        // SAFETY: the kernel lays the arguments out one after another, each with a NUL, in writable memory. The last
+        // NUL is left alone, and there is no other thread to read them meanwhile.
+        let place = unsafe { std::slice::from_raw_parts_mut(program_invocation_name.add(name_length + 1), room) };
+        place.iter_mut().zip(text.bytes().chain(std::iter::repeat(0))).for_each(|(place, byte)| *place = byte);
     }
 
     /// Like `fork`, but the child has no descriptors beyond the standard three and `kept`. It may use no other

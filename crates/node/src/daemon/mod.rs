@@ -1,9 +1,11 @@
 //! The node daemon: the I/O around the `ledger`.
 
+mod groups;
 mod health;
 mod ledger;
 mod service;
 mod session;
+mod standby;
 mod supervisors;
 
 use anyhow::{Context, Result};

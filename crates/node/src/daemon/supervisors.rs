@@ -1,24 +1,21 @@
 //! The daemon's side of its supervisors: starting them, adopting them, and learning of their ends.
 
 use anyhow::{Context, Result};
-use rustix::fs::{MemfdFlags, memfd_create};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{ErrorKind, Seek, Write};
-use std::os::fd::OwnedFd;
+use std::io::ErrorKind;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{JoinSet, spawn_blocking};
 
-use crate::plan::{Batch, Plan};
+use super::groups::RecentGroups;
+use super::standby::{Standby, Supervisor};
+use crate::plan::{Batch, Plan, User};
 use crate::site::Site;
 use crate::spool::{self, Spool};
-use crate::supervisor::{Instruction, SUPERVISOR_NAME, Trace, end_without_usage, fault};
+use crate::supervisor::{Handover, Instruction, Trace, end_without_usage, fault};
 use sluice_model::{Job, RunId, ScriptEnd, ScriptResult};
 
 const CLEAN_UP_INTERVAL: Duration = Duration::from_millis(100);
@@ -28,7 +25,9 @@ pub struct Supervisors {
     boot_id: Arc<str>,
     mailboxes: BTreeMap<RunId, UnboundedSender<Instruction>>,
     /// A task for each run that has not ended. Dropping them leaves the supervisors running.
-    followers: JoinSet<(RunId, ScriptEnd)>,
+    followers: JoinSet<(RunId, ScriptEnd, Option<Supervisor>)>,
+    standby: Standby,
+    groups: RecentGroups,
     /// The runs of which a step has ended.
     step_news: (UnboundedSender<RunId>, UnboundedReceiver<RunId>),
 }
@@ -37,7 +36,7 @@ struct Contact {
     /// Absent if the supervisor is gone.
     connection: Option<UnixStream>,
     /// Absent if an earlier daemon started it.
-    child: Option<Child>,
+    supervisor: Option<Supervisor>,
 }
 
 impl Supervisors {
@@ -47,6 +46,8 @@ impl Supervisors {
             boot_id: boot_id.into(),
             mailboxes: BTreeMap::new(),
             followers: JoinSet::new(),
+            standby: Standby::default(),
+            groups: RecentGroups::default(),
             step_news: unbounded_channel(),
         }
     }
@@ -62,7 +63,7 @@ impl Supervisors {
             };
             let began = [spool::TRACE, spool::END].iter().any(|name| self.spool.folder_of(run).join(name).exists());
             if connection.is_some() || began {
-                self.follow(run, async { Ok(Contact { connection, child: None }) });
+                self.follow(run, async { Ok(Contact { connection, supervisor: None }) });
             } else {
                 // The last daemon died while starting it. The controller will miss it, and launch it again.
                 self.spool.remove(run)?;
@@ -73,7 +74,8 @@ impl Supervisors {
 
     pub fn start(&mut self, site: Arc<Site>, job: Arc<Job>, batch: Option<Batch>) {
         let (run, spool) = (job.run(), self.spool.clone());
-        let start = move || spawn(&spool, run, &Plan::new(&site, job, batch, &spool.folder_of(run))?);
+        let (user, waiting) = (User::new(&job.owner, self.groups.of(&job.owner)), self.standby.take(job.owner.uid));
+        let start = move || hand_over(&spool, &Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting);
         self.follow(run, async { spawn_blocking(start).await? });
     }
 
@@ -87,10 +89,12 @@ impl Supervisors {
         tokio::select! {
             Some(run) = self.step_news.1.recv() => (run, None),
             Some(followed) = self.followers.join_next() => {
-                let (run, end) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                let (run, end, free) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                free.into_iter().for_each(|supervisor| self.standby.add(supervisor));
                 self.mailboxes.remove(&run);
                 (run, Some(end))
             }
+            never = self.standby.dismiss() => never,
         }
     }
 
@@ -100,20 +104,17 @@ impl Supervisors {
         let (folder, boot_id) = (self.spool.folder_of(run), self.boot_id.clone());
         let news = self.step_news.0.clone();
         self.followers.spawn(async move {
-            let Contact { connection, child } = match contact.await {
+            let Contact { connection, supervisor } = match contact.await {
                 Ok(contact) => contact,
-                Err(error) => return (run, fault(error)),
+                Err(error) => return (run, fault(error), None),
             };
             if let Some(connection) = connection
                 && let Err(error) = relay(connection, instructions, || _ = news.send(run)).await
             {
                 log::error!("cannot follow the supervisor of job {}: {error}", run.job);
             }
-            if let Some(mut child) = child {
-                spawn_blocking(move || child.wait());
-            }
             if let Some(end) = spool::read(&folder.join(spool::END)) {
-                return (run, end);
+                return (run, end, supervisor);
             }
             log::error!("the supervisor of job {} is gone: ending what is left of the job", run.job);
             crate::ssh::close_lobby(&folder);
@@ -121,29 +122,22 @@ impl Supervisors {
             while trace.as_ref().is_some_and(|trace| !trace.clean_up(&boot_id)) {
                 tokio::time::sleep(CLEAN_UP_INTERVAL).await;
             }
-            (run, end_without_usage(ScriptResult::Lost))
+            (run, end_without_usage(ScriptResult::Lost), None)
         });
     }
 }
 
-fn spawn(spool: &Spool, run: RunId, plan: &Plan) -> Result<Contact> {
-    let folder = spool.folder_of(run);
+fn hand_over(spool: &Spool, plan: &Plan, waiting: Option<Supervisor>) -> Result<Contact> {
+    let run = plan.job.run();
     let listener = spool.create(run).and_then(|()| UnixListener::bind(spool.socket_of(run)));
-    let listener = listener.with_context(|| format!("cannot create {}", folder.display()))?;
-    crate::gpu_use::watch(&folder, &plan.measured_gpus)?;
+    let listener = listener.with_context(|| format!("cannot create {}", plan.folder.display()))?;
+    crate::gpu_use::watch(&plan.folder, &plan.measured_gpus)?;
     let connection = UnixStream::connect(spool.socket_of(run))?;
-    let mut handed_over = File::from(memfd_create("plan", MemfdFlags::CLOEXEC)?);
-    handed_over.write_all(&spool::encode(plan)?)?;
-    handed_over.rewind()?;
-    // This very program, even if an upgrade has replaced its file.
-    let mut command = Command::new("/proc/self/exe");
-    command.arg0(SUPERVISOR_NAME).arg(plan.job.id.to_string()).current_dir(folder);
-    command.stdin(handed_over).stdout(OwnedFd::from(listener)).stderr(Stdio::null());
-    let child = command.spawn().context("cannot start a supervisor")?;
-    Ok(Contact { connection: Some(connection), child: Some(child) })
+    let supervisor = Supervisor::entrust(waiting, &Handover::new(plan, listener)?, plan.user.uid);
+    Ok(Contact { connection: Some(connection), supervisor: Some(supervisor.context("cannot start a supervisor")?) })
 }
 
-/// Passes instructions on until the supervisor is gone.
+/// Passes instructions on until the supervisor has finished, or is gone.
 async fn relay(
     connection: UnixStream,
     mut instructions: UnboundedReceiver<Instruction>,

@@ -13,7 +13,7 @@ use bstr::BString;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ use crate::spool;
 use gres::Holdings;
 use hooks::{JobHooks, TaskHooks};
 use sluice_model::text::pattern::{self, Expansion, Stream};
-use sluice_model::{Gid, Job, Mib, NodeShare, ProcessLimit, Seconds, Uid};
+use sluice_model::{Gid, Identity, Job, Mib, NodeShare, ProcessLimit, Seconds, Uid};
 
 /// What a job's first node is sent besides the job.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub struct Batch {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub job: Arc<Job>,
+    /// The run's, in the spool.
+    pub folder: PathBuf,
     pub node: String,
     /// The host's short name.
     pub host: String,
@@ -64,6 +66,14 @@ pub struct User {
     pub uid: Uid,
     pub gid: Gid,
     pub name: String,
+    /// Their groups on this host, if the daemon knew them.
+    pub groups: Option<Vec<Gid>>,
+}
+
+impl User {
+    pub fn new(owner: &Identity, groups: Option<Vec<Gid>>) -> User {
+        User { uid: owner.uid, gid: owner.gid, name: owner.user.clone(), groups }
+    }
 }
 
 /// What all of a job's processes on this node are held to.
@@ -95,20 +105,20 @@ pub struct Task {
 }
 
 impl Plan {
-    /// `folder` is the run's, in the spool.
-    pub fn new(site: &Site, job: Arc<Job>, batch: Option<Batch>, folder: &Path) -> Result<Plan> {
+    pub fn new(site: &Site, job: Arc<Job>, user: User, batch: Option<Batch>, folder: PathBuf) -> Result<Plan> {
         let Site { config, node, .. } = site;
         let allocation = job.allocation.as_ref().context("the job has no allocation")?;
         let share = allocation.nodes.iter().find(|share| share.node == node.name);
         let share = share.with_context(|| format!("the job has no share of {}", node.name))?;
         let mut plan = Plan {
             job: job.clone(),
+            folder,
             node: node.name.clone(),
             host: node.host_name.split('.').next().unwrap_or_default().into(),
             boot_id: site.boot_id.clone(),
             kill_wait: config.launch.kill_wait,
             signal_children: config.cgroup.signal_children,
-            user: User { uid: job.owner.uid, gid: job.owner.gid, name: job.owner.user.clone() },
+            user,
             bounds: bounds(site, &job, share),
             variables: environment::of_job(config, &job, &node.name),
             script: None,
@@ -116,18 +126,18 @@ impl Plan {
             task_hooks: TaskHooks::of_site(site),
             measured_gpus: if config.gpus.unmeasured { Vec::new() } else { Holdings::of(site, share).uuids() },
         };
-        plan.script = batch.map(|batch| plan.script(site, share, batch, folder));
+        plan.script = batch.map(|batch| plan.script(site, share, batch));
         Ok(plan)
     }
 
-    fn script(&self, site: &Site, share: &NodeShare, batch: Batch, folder: &Path) -> Script {
+    fn script(&self, site: &Site, share: &NodeShare, batch: Batch) -> Script {
         let (launch, policy) = (&self.job.request.launch, &site.config.launch);
         let path = |stream| Some(pattern::path(&self.job, stream, Expansion::OnHost(&self.host)));
         let mut environment =
             environment::of_script(environment::parse(&batch.environment), &self.variables, &self.job, &self.node);
         let holdings = Holdings::of(site, share);
         holdings.describe(&mut environment, &holdings.units.iter().collect_vec(), "SLURM_JOB_GPUS");
-        let program = folder.join(spool::SCRIPT).into_os_string().into_vec().into();
+        let program = self.folder.join(spool::SCRIPT).into_os_string().into_vec().into();
         let task = Task {
             command: [program].into_iter().chain(launch.arguments.iter().cloned()).collect(),
             environment,

@@ -24,6 +24,8 @@ pub struct Meter<'a> {
     pub next_sample: Instant,
     usage: Usage,
     gpus: GpuMeter,
+    /// The bytes that the children before these read and wrote: those of earlier jobs, and prologs.
+    transferred_before: [u64; 2],
     /// The bytes that keepers read and wrote, once there have been any keepers.
     transferred_by_steps: Option<[u64; 2]>,
 }
@@ -37,6 +39,7 @@ impl<'a> Meter<'a> {
             next_sample: started + SHORTEST_INTERVAL,
             usage: Usage::default(),
             gpus: GpuMeter::default(),
+            transferred_before: transferred_by_children(),
             transferred_by_steps: None,
         }
     }
@@ -108,7 +111,8 @@ impl<'a> Meter<'a> {
             (usage.user_micros, usage.system_micros) = (user, system);
         }
         let (all, steps) = (transferred_by_children(), self.transferred_by_steps.unwrap_or_default());
-        [usage.read_bytes, usage.written_bytes] = [0, 1].map(|way| all[way].saturating_sub(steps[way]));
+        [usage.read_bytes, usage.written_bytes] =
+            [0, 1].map(|way| all[way].saturating_sub(self.transferred_before[way] + steps[way]));
         usage
     }
 }

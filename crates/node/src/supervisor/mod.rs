@@ -1,10 +1,11 @@
 //! The supervisor: one small process for each job, which starts it, takes orders about it, and records its end.
 //!
-//! It runs in the run's spool folder, with its plan on standard input and its listening socket as standard
-//! output. It has a session of its own, stays outside the job's limits, and never starts a thread.
+//! It works in the run's spool folder. It has a session of its own, stays outside the job's limits, and never starts a
+//! thread. After a job it takes another, for as long as the daemon that started it wants.
 
 pub mod confinement;
 pub mod door;
+mod handover;
 mod hooks;
 pub mod job_log;
 mod keepers;
@@ -16,6 +17,7 @@ pub mod task_hooks;
 mod watch;
 
 pub use confinement::Trace;
+pub use handover::Handover;
 
 use anyhow::{Context, Result};
 use nix::sys::signal::{SIGCHLD, SigSet};
@@ -25,7 +27,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -40,6 +42,8 @@ use sluice_model::{ScriptEnd, ScriptResult, Signal, SignalScope, StepId, Termina
 
 /// The name that the binary is called by to become a supervisor.
 pub const SUPERVISOR_NAME: &str = "sluice-job";
+/// Its argument, which `ps` shows between jobs. A job's id takes its place, so it is as long as the longest.
+pub const IDLE_TITLE: &str = "standing-by";
 
 /// What a daemon asks of a supervisor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,16 +61,27 @@ pub enum Instruction {
 
 /// The supervisor's `main`. Call it before starting any thread or opening any file.
 pub fn supervise() -> ExitCode {
-    let (process, plan, mut door) = match detach() {
-        Ok(handed_over) => handed_over,
-        Err(error) => {
-            eprintln!("{SUPERVISOR_NAME}: only the node daemon can start this: {error:#}");
-            return ExitCode::FAILURE;
+    let served = detach().and_then(|(process, daemon)| {
+        while let Some(job) = Handover::receive(&daemon)? {
+            supervise_one(process, job)?;
         }
-    };
+        Ok(())
+    });
+    served
+        .inspect_err(|error| eprintln!("{SUPERVISOR_NAME}: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn supervise_one(process: SingleThreaded, job: Handover) -> Result<()> {
+    let (plan, listener) = job.open()?;
+    std::env::set_current_dir(&plan.folder)?;
+    process.rewrite_argument(&plan.job.id.to_string());
+    let mut door = Door::new(listener);
     let end = hooks::around(process, &plan, &mut door, |door| run(process, &plan, door).unwrap_or_else(fault));
     // The door closes after this, which is how the daemon learns that this file is there.
-    spool::write(Path::new(spool::END), &end).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    spool::write(Path::new(spool::END), &end)?;
+    process.rewrite_argument(IDLE_TITLE);
+    Ok(std::env::set_current_dir("/")?)
 }
 
 pub fn end_without_usage(result: ScriptResult) -> ScriptEnd {
@@ -82,22 +97,19 @@ pub fn child_deaths() -> nix::Result<SignalFd> {
     SignalFd::with_flags(&SigSet::from(SIGCHLD), SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)
 }
 
-/// Takes what the daemon handed over, and cuts every other tie to it.
-fn detach() -> Result<(SingleThreaded, Plan, Door)> {
+/// Returns the socket on which jobs arrive, and cuts every other tie to the daemon.
+fn detach() -> Result<(SingleThreaded, UnixStream)> {
     let process = SingleThreaded::claim()?;
-    let listener = UnixListener::from(io::stdout().as_fd().try_clone_to_owned()?);
-    listener.local_addr().context("standard output is not a socket")?;
+    let daemon = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    daemon.local_addr().context("only the node daemon can start this")?;
     // Signals meant for the daemon, by name or by service, must not take its jobs along.
     SigSet::all().thread_block()?;
     nix::unistd::setsid()?;
     nix::sys::prctl::set_name(&std::ffi::CString::new(SUPERVISOR_NAME)?)?;
     // The job's orphans become ours, so that none can slip away and all their use is counted.
     nix::sys::prctl::set_child_subreaper(true)?;
-    let plan = rmp_serde::from_read(io::stdin().lock()).context("there is no plan on standard input")?;
-    let null = File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null)?;
-    rustix::stdio::dup2_stdout(&null)?;
-    Ok((process, plan, Door::new(listener)))
+    rustix::stdio::dup2_stdin(File::options().read(true).write(true).open("/dev/null")?)?;
+    Ok((process, daemon))
 }
 
 fn run(process: SingleThreaded, plan: &Plan, door: &mut Door) -> Result<ScriptEnd> {
