@@ -107,6 +107,7 @@ impl Engine {
             commits: Default::default(),
             forecast: ArcSwap::default(),
             readers: store.readers(),
+            turns: Default::default(),
             started: now(),
         });
         let desk = Arc::new(Desk::open(shared.clone())?);

@@ -14,6 +14,7 @@ mod mail;
 mod queries;
 mod rules;
 mod service;
+mod turns;
 mod watch;
 
 use anyhow::Context;
@@ -50,6 +51,7 @@ struct Shared {
     commits: tokio::sync::watch::Sender<()>,
     forecast: ArcSwap<Forecast>,
     readers: Readers,
+    turns: turns::Turns,
     started: Timestamp,
 }
 

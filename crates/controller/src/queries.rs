@@ -9,6 +9,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use tokio::sync::mpsc;
 
+use crate::turns::Turn;
 use crate::{Shared, now};
 
 const PAGE_JOBS: usize = 512;
@@ -20,8 +21,10 @@ type Answers = mpsc::Sender<Result<Answer, Refusal>>;
 pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mpsc::Receiver<Result<Answer, Refusal>> {
     let (answers, receiver) = mpsc::channel(2);
     tokio::task::spawn_blocking(move || {
+        let turn = shared.turns.take();
         let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
-        let last = Inquiry { shared: &shared, snapshot, caller, answers: &answers }.run(query);
+        let last = Inquiry { shared: &shared, snapshot, caller, answers: &answers, turn: &turn }.run(query);
+        drop(turn);
         let _ = answers.blocking_send(last);
     });
     receiver
@@ -32,14 +35,15 @@ pub(crate) fn unreadable(error: sluice_store::Error) -> Refusal {
 }
 
 /// Gathers items, and sends them whenever there is a page of them.
-struct Pager<'a, T> {
+struct Pager<'a, 't, T> {
     answers: &'a Answers,
+    turn: &'a Turn<'t>,
     wrap: fn(Vec<T>) -> Answer,
     page: Vec<T>,
     bytes: usize,
 }
 
-impl<T> Pager<'_, T> {
+impl<T> Pager<'_, '_, T> {
     /// Breaks once the caller has hung up.
     fn push(&mut self, item: T, bytes: usize) -> ControlFlow<()> {
         if self.add(item, bytes) { self.flush() } else { ControlFlow::Continue(()) }
@@ -54,9 +58,9 @@ impl<T> Pager<'_, T> {
 
     fn flush(&mut self) -> ControlFlow<()> {
         self.bytes = 0;
-        match self.page.is_empty()
-            || self.answers.blocking_send(Ok((self.wrap)(std::mem::take(&mut self.page)))).is_ok()
-        {
+        let next = Vec::with_capacity(self.page.len());
+        let page = std::mem::replace(&mut self.page, next);
+        match page.is_empty() || self.turn.pass(|| self.answers.blocking_send(Ok((self.wrap)(page))).is_ok()) {
             true => ControlFlow::Continue(()),
             false => ControlFlow::Break(()),
         }
@@ -97,14 +101,15 @@ fn array_size(array: Option<&ArrayPart>) -> usize {
     }
 }
 
-struct Inquiry<'a> {
+struct Inquiry<'a, 't> {
     shared: &'a Shared,
     snapshot: Scheduler,
     caller: Identity,
     answers: &'a Answers,
+    turn: &'a Turn<'t>,
 }
 
-impl Inquiry<'_> {
+impl<'t> Inquiry<'_, 't> {
     /// Returns the last answer; earlier pages have been sent.
     fn run(&self, query: Query) -> Result<Answer, Refusal> {
         let config = self.snapshot.config();
@@ -168,12 +173,13 @@ impl Inquiry<'_> {
         self.snapshot.may_see_job(&self.caller, job)
     }
 
-    fn pager<T>(&self, wrap: fn(Vec<T>) -> Answer) -> Pager<'_, T> {
-        Pager { answers: self.answers, wrap, page: Vec::new(), bytes: 0 }
+    fn pager<T>(&self, wrap: fn(Vec<T>) -> Answer) -> Pager<'_, 't, T> {
+        Pager { answers: self.answers, turn: self.turn, wrap, page: Vec::new(), bytes: 0 }
     }
 
     /// The steps of a page's runs are sent ahead of it.
     fn history(&self, filter: &HistoryFilter) -> Result<Answer, Refusal> {
+        self.turn.give_up();
         let mut jobs = self.pager(|jobs| Answer::History { jobs });
         let mut steps = self.pager(|steps| Answer::Steps { steps });
         let reader = self.shared.readers.open().map_err(unreadable)?;
@@ -201,6 +207,7 @@ impl Inquiry<'_> {
     }
 
     fn private_text(&self, id: JobId, blob: fn(&Job) -> BlobId) -> Result<Answer, Refusal> {
+        self.turn.give_up();
         let reader = self.shared.readers.open().map_err(unreadable)?;
         let job = match self.snapshot.job(id) {
             Some(job) => job.clone(),
