@@ -109,7 +109,8 @@ impl<K: Copy> Opt<K> {
 
     /// With their dashes.
     fn names(&self) -> impl Iterator<Item = &'static str> + use<K> {
-        self.spelling.split(['=', '[']).next().unwrap_or_default().split(", ")
+        let end = self.spelling.bytes().position(|byte| matches!(byte, b'=' | b'[')).unwrap_or(self.spelling.len());
+        self.spelling[..end].split(',').map(str::trim_ascii_start)
     }
 
     /// The name that messages use: its first long one.
