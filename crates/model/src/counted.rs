@@ -8,7 +8,7 @@ use crate::text::{memory, plain};
 use crate::{GPU, Mib, Seconds, Tres};
 
 /// Memory and disk count in MiB, time in seconds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Resource {
     Cpu,
     Memory,

@@ -40,7 +40,7 @@ impl Footprint {
     /// Absent unless the run has ended and a node has measured some of it.
     pub fn of<'a>(job: &'a Job, steps: impl IntoIterator<Item = &'a Step>) -> Option<Footprint> {
         let (given, started, ended) = (job.allocation.as_ref()?, job.started?, job.ended?);
-        let script = job.script_end.as_ref().filter(|_| job.request.kind == JobKind::Batch).zip(given.nodes.first());
+        let script = job.script_end.as_deref().filter(|_| job.request.kind == JobKind::Batch).zip(given.nodes.first());
         let script = script.map(|(end, share)| (share, started, end));
         let of_steps = steps.into_iter().flat_map(|step| {
             step.nodes.iter().filter_map(|node| Some((&node.share, step.started, node.end.as_ref()?)))
@@ -166,7 +166,7 @@ mod tests {
             started: Some(Timestamp(0)),
             ended: Some(Timestamp(100)),
             allocation: Some(Arc::new(allocation)),
-            script_end: end(100, script),
+            script_end: end(100, script).map(Box::new),
             ..Job::default()
         }
     }
@@ -212,7 +212,7 @@ mod tests {
     #[test]
     fn a_run_that_no_node_measured_has_none() {
         let lost = Some(ScriptEnd::bare(Timestamp(100), ScriptResult::Lost));
-        assert_eq!(Footprint::of(&Job { script_end: lost, ..job(memory(10)) }, []), None);
+        assert_eq!(Footprint::of(&Job { script_end: lost.map(Box::new), ..job(memory(10)) }, []), None);
         assert_eq!(Footprint::of(&Job::default(), []), None);
     }
 }

@@ -246,7 +246,7 @@ pub struct Job {
     /// The last of its warnings and mails before the time limit that was due and dealt with.
     pub warned_until: Option<Timestamp>,
     /// For a job without a script, the end of the command that held it.
-    pub script_end: Option<ScriptEnd>,
+    pub script_end: Option<Box<ScriptEnd>>,
     pub end_reason: Reason,
     pub cancelled_by: Option<Uid>,
     pub failed_node: Option<String>,

@@ -32,6 +32,7 @@ mod request;
 mod reservation;
 mod resources;
 mod session;
+mod sharing;
 mod sockets;
 mod step;
 pub mod text;

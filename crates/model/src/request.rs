@@ -92,7 +92,7 @@ pub struct JobRequest {
     pub mail_user: Option<String>,
     pub launch: LaunchRequest,
     /// Where each setting came from, for explanations. One that is absent is a default.
-    pub origins: Vec<SettingOrigin>,
+    pub origins: Arc<Vec<SettingOrigin>>,
     /// Lists of generic resources as they were typed, where that is not how they would be written: `gres/gpu`.
     pub gres_spellings: Vec<String>,
     pub kind: JobKind,
@@ -128,7 +128,7 @@ pub struct LaunchRequest {
     pub append: Option<bool>,
     pub umask: u32,
     /// The submitter's soft limits.
-    pub limits: Vec<ProcessLimit>,
+    pub limits: Arc<Vec<ProcessLimit>>,
     /// The names that `--propagate` gave, in capitals; `PropagateResourceLimits` decides if there are none.
     pub propagate: Vec<String>,
     /// Start from the user's login environment on the node.
@@ -242,7 +242,8 @@ impl JobRequest {
     }
 
     pub fn set_origin(&mut self, setting: Setting, origin: Origin) {
-        self.origins.retain(|entry| entry.setting != setting);
-        self.origins.push(SettingOrigin { setting, origin });
+        let origins = Arc::make_mut(&mut self.origins);
+        origins.retain(|entry| entry.setting != setting);
+        origins.push(SettingOrigin { setting, origin });
     }
 }

@@ -57,7 +57,7 @@ impl Draft {
             return Err(Failure::error("Incompatible begin and deadline time specification"));
         }
         launch::inherit(&mut draft.submission.request.launch)?;
-        draft.submission.request.origins = choices.origins();
+        draft.submission.request.origins = choices.origins().into();
         Ok(draft)
     }
 

@@ -72,7 +72,7 @@ pub fn inherit(launch: &mut LaunchRequest) -> Result<(), Failure> {
         launch.work_dir = current_folder()?;
     }
     launch.umask = umask();
-    launch.limits = LIMITS.iter().filter_map(|&(name, resource)| soft_limit(name, resource)).collect();
+    launch.limits = Vec::from_iter(LIMITS.iter().filter_map(|&(name, resource)| soft_limit(name, resource))).into();
     launch.submit_host = rustix::system::uname().nodename().to_bytes().to_str_lossy().into_owned();
     launch.submit_session = nix::unistd::getsid(None).map_or(0, |session| session.as_raw().unsigned_abs());
     launch.submit_line = bstr::join(" ", std::env::args_os().map(OsStringExt::into_vec)).into();

@@ -136,7 +136,7 @@ fn batch_step(job: &Job) -> Option<Step<'_>> {
         layout: "Unknown",
         submit_line: None,
         nodes: vec![node],
-        measured: Vec::from_iter(measure(node, job.script_end.as_ref())),
+        measured: Vec::from_iter(measure(node, job.script_end.as_deref())),
         pids: Vec::new(),
     })
 }
@@ -174,7 +174,7 @@ fn script_exit(end: &ScriptEnd) -> Option<Exit> {
 
 /// The script's, unless the scheduler ended the job.
 pub fn exit(job: &Job) -> Exit {
-    let of_script = || job.script_end.as_ref().and_then(script_exit).unwrap_or(Exit::Code(1));
+    let of_script = || job.script_end.as_deref().and_then(script_exit).unwrap_or(Exit::Code(1));
     match job.state {
         JobState::OutOfMemory => OUT_OF_MEMORY,
         JobState::Failed => of_script(),

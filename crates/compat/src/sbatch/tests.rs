@@ -18,7 +18,7 @@ fn draft(header: &str, line: &str) -> Result<Draft, Failure> {
 
 fn understood(header: &str) -> (sluice_model::ResourceRequest, sluice_model::JobRequest) {
     let Draft { resources, submission, .. } = draft(header, "").unwrap();
-    (resources, sluice_model::JobRequest { origins: Vec::new(), ..submission.request })
+    (resources, sluice_model::JobRequest { origins: Default::default(), ..submission.request })
 }
 
 /// The status and the first line.

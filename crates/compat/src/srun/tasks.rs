@@ -30,7 +30,7 @@ impl Tasks {
             command,
             work_dir: asked.work_dir,
             umask: asked.umask,
-            limits: asked.limits,
+            limits: asked.limits.to_vec(),
             propagate: asked.propagate,
             cpu_bind: cpu_binding(&draft.resources, choices, policy)?,
             tres_bind: gres_binding(draft, choices)?,

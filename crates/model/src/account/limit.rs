@@ -59,7 +59,7 @@ pub enum LimitKind {
 }
 
 /// What a limit is held against.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Measure {
     /// One job's size or time limit.
     Job,

@@ -47,7 +47,7 @@ pub struct User {
 }
 
 /// Without a user, it is the account's own place in the tree.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AssociationKey {
     pub account: String,

@@ -168,7 +168,7 @@ impl Explainer<'_> {
             text += "\nThe script went on and ended with status 0, so its results may be incomplete.";
         }
         text += "\nAsk for more with --mem.";
-        let end = part.map_or(job.script_end.as_ref(), |part| part.end.as_ref());
+        let end = part.map_or(job.script_end.as_deref(), |part| part.end.as_ref());
         Cause {
             reason: Reason::OutOfMemory,
             used: end.map(|end| end.usage.peak_memory_bytes.div_ceil(MIB)).filter(|&peak| peak > 0),

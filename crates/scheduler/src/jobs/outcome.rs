@@ -50,7 +50,7 @@ impl Scheduler {
         }
         let is_news = is_script && job.script_end.is_none();
         if is_news {
-            job.script_end = Some(end);
+            job.script_end = Some(Box::new(end));
         }
         match (was_completing, job.state.has_ended()) {
             (false, true) => self.wind_up(job, Some(node)),
@@ -95,7 +95,7 @@ impl Scheduler {
             ScriptEnd { oom_kills: out_of_memory.into(), ..ScriptEnd::bare(self.now, ScriptResult::Exited(exit)) };
         self.stop_clock(&mut job, self.now);
         self.judge(&mut job, "", &end.result, end.oom_kills);
-        job.script_end = Some(end);
+        job.script_end = Some(Box::new(end));
         self.wind_up(job, None);
         Ok(())
     }

@@ -32,7 +32,7 @@ pub(crate) struct Indexes {
 }
 
 /// The second halves of the pairs that start with `key`.
-pub(crate) fn ids_under<K: Ord + Copy>(index: &OrdSet<(K, JobId)>, key: K) -> impl Iterator<Item = JobId> {
+pub(crate) fn ids_under<K: Ord + Copy>(index: &OrdSet<(K, JobId)>, key: K) -> impl DoubleEndedIterator<Item = JobId> {
     index.range((key, JobId(0))..=(key, JobId(u32::MAX))).map(|&(_, id)| id)
 }
 

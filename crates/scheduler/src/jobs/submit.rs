@@ -80,6 +80,7 @@ impl Scheduler {
         if job.request.kind == JobKind::Attended {
             self.grant_lease(Lease { job: job.id, step: None }, crate::LEASE);
         }
+        self.share_with_kin(&mut job);
         let job = self.save(job);
         self.review_new_dependency(&job, &stored.past);
         let notes = self.job(job.id).filter(|_| with_notes).map(|job| self.warnings(job)).unwrap_or_default();
@@ -146,17 +147,17 @@ impl Scheduler {
             ..Job::default()
         };
         self.settle_time_limit(&mut job);
-        self.share_with_class(&mut job);
         self.check_request(&job)?;
         Ok(job)
     }
 
     /// Thousands of like jobs then hold one copy of what they have in common.
-    fn share_with_class(&self, job: &mut Job) {
-        let key = job.request.partitions.first().map(|name| ClassKey::new(job, name));
-        if let Some((_, class)) = key.and_then(|key| self.queue.find(&key)) {
-            job.owner = class.key.owner.clone();
-            Arc::make_mut(&mut job.request).resources = class.key.resources.clone();
+    fn share_with_kin(&self, job: &mut Job) {
+        let class = job.request.partitions.first().and_then(|name| self.queue.find(&ClassKey::new(job, name)));
+        let classmate = class.and_then(|(class, _)| self.queue.last(class)).map(|seat| seat.job);
+        let kin = classmate.or_else(|| ids_under(&self.indexes.live_by_user, job.owner.uid).next_back());
+        if let Some(kin) = kin.and_then(|id| self.job(id)) {
+            job.share_with(kin);
         }
     }
 

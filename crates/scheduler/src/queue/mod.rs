@@ -61,6 +61,11 @@ impl Queue {
         self.first_from(class, Bound::Included((class, Seat::FIRST)))
     }
 
+    pub fn last(&self, class: ClassId) -> Option<Seat> {
+        let last = self.members.get_prev(&(class.next(), Seat::FIRST));
+        last.filter(|(found, _)| *found == class).map(|&(_, seat)| seat)
+    }
+
     pub fn after(&self, class: ClassId, seat: Seat) -> Option<Seat> {
         self.first_from(class, Bound::Excluded((class, seat)))
     }
