@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 
 use crate::{Shared, now};
 
-/// Changes that come within this time share a forecast.
-const LEAST_REST: Duration = Duration::from_millis(250);
-/// It rests this many times as long as it worked.
-const REST_FACTOR: u32 = 2;
-/// The same for expected starts, which cost more. Meanwhile `why` works out any that it misses.
-const EXPECTATIONS_REST_FACTOR: u32 = 8;
+/// While changes keep coming, it rests this many times as long as it worked.
+const REST_FACTOR: u32 = 40;
+/// A pause in the changes ends the rest early, if it is this many times as long as the work.
+const PAUSE_FACTOR: u32 = 4;
+const LEAST_PAUSE: Duration = Duration::from_millis(250);
 const NICE: i32 = 19;
 
 pub(crate) struct Forecaster {
@@ -23,27 +22,37 @@ impl Forecaster {
         let (stale, wakes) = mpsc::sync_channel(1);
         std::thread::Builder::new().name("forecast".into()).spawn(move || {
             give_way();
-            let mut expectations_due = Instant::now();
-            for () in wakes {
-                let began = cpu_time();
-                let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
-                let forecast = if snapshot.has_waiting_jobs() { snapshot.forecast() } else { Forecast::default() };
-                // Planned starts are quicker to find, and do not wait for the expected ones.
-                shared.forecast.store(Arc::new(forecast.clone().expecting_as(&shared.forecast.load())));
-                let planned = cpu_time();
-                if Instant::now() >= expectations_due {
-                    shared.forecast.store(Arc::new(snapshot.add_expectations(forecast)));
-                    expectations_due = Instant::now() + (cpu_time() - planned) * EXPECTATIONS_REST_FACTOR;
-                }
-                drop(snapshot);
-                std::thread::sleep(LEAST_REST.max((planned - began) * REST_FACTOR));
-            }
+            keep_forecasting(&shared, &wakes);
         })?;
         Ok(Forecaster { stale })
     }
 
     pub fn refresh(&self) {
         let _ = self.stale.try_send(());
+    }
+}
+
+fn keep_forecasting(shared: &Shared, changes: &mpsc::Receiver<()>) {
+    let (mut rested, mut expectations_due, mut pause) = (Instant::now(), Instant::now(), LEAST_PAUSE);
+    while changes.recv().is_ok() {
+        while let Some(rest) = rested.checked_duration_since(Instant::now()) {
+            std::thread::sleep(rest.min(pause));
+            if changes.try_recv().is_err() {
+                break;
+            }
+        }
+        let began = cpu_time();
+        let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
+        let forecast = if snapshot.has_waiting_jobs() { snapshot.forecast() } else { Forecast::default() };
+        // Planned starts are quicker to find, and do not wait for the expected ones.
+        shared.forecast.store(Arc::new(forecast.clone().expecting_as(&shared.forecast.load())));
+        let planned = cpu_time();
+        pause = LEAST_PAUSE.max((planned - began) * PAUSE_FACTOR);
+        rested = Instant::now() + LEAST_PAUSE.max((planned - began) * REST_FACTOR);
+        if Instant::now() >= expectations_due {
+            shared.forecast.store(Arc::new(snapshot.add_expectations(forecast)));
+            expectations_due = Instant::now() + (cpu_time() - planned) * REST_FACTOR;
+        }
     }
 }
 
