@@ -41,12 +41,13 @@ fn keep_forecasting(shared: &Shared, changes: &mpsc::Receiver<()>) {
                 break;
             }
         }
-        let began = cpu_time();
+        let (began, clock) = (cpu_time(), Instant::now());
         let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
         let forecast = if snapshot.has_waiting_jobs() { snapshot.forecast() } else { Forecast::default() };
         // Planned starts are quicker to find, and do not wait for the expected ones.
         shared.forecast.store(Arc::new(forecast.clone().expecting_as(&shared.forecast.load())));
         let planned = cpu_time();
+        log::debug!("planned {} jobs in {} ms", forecast.jobs(), clock.elapsed().as_millis());
         pause = LEAST_PAUSE.max((planned - began) * PAUSE_FACTOR);
         rested = Instant::now() + LEAST_PAUSE.max((planned - began) * REST_FACTOR);
         if Instant::now() >= expectations_due {

@@ -178,7 +178,10 @@ impl Scheduler {
         }
         if node.record != before.record || node.link != before.link || node.invalid != before.invalid {
             Arc::make_mut(&mut self.available).set(id, node.takes_jobs());
-            self.queue.disturb();
+            match node.takes_jobs() {
+                true => (self.queue.news.node_gained, self.queue.news.replan) = (true, true),
+                false => self.queue.disturb(),
+            }
         }
         self.watch_node(id);
     }

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use accounts::Accounts;
 pub use change::amend_request;
 pub use explain::{Dialect, Explainer, Past};
-use hardware::{Layout, Node, NodeId, NodeSet};
+use hardware::{Layout, Node, NodeId, NodeSet, Timelines};
 pub use jobs::{Applicant, Stored};
 use jobs::{Arrays, Entry, Indexes};
 use limits::Ledger;
@@ -81,6 +81,8 @@ pub struct Scheduler {
     now: Timestamp,
     layout: Arc<Layout>,
     nodes: Vector<Arc<Node>>,
+    /// The same as those of `nodes`, indexed.
+    timelines: Timelines,
     /// The nodes that take jobs.
     available: Arc<NodeSet>,
     reservations: Arc<Vec<Reserved>>,

@@ -2,7 +2,8 @@
 
 use sluice_model::config::Config;
 use sluice_model::{
-    DownCause, Job, JobId, JobState, NodeConfig, NodeReason, NodeRecord, SavedState, StartState, Step, Timestamp, Uid,
+    Book, DownCause, Job, JobId, JobState, NodeConfig, NodeReason, NodeRecord, SavedState, StartState, Step, Timestamp,
+    Uid,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ impl Scheduler {
         scheduler.accounts = Accounts::restore(saved.accounts, now);
         scheduler.restore_usage(saved.consumption, &saved.jobs);
         scheduler.set_reservations(saved.reservations);
-        scheduler.adopt(saved.jobs.into_iter().map(Arc::new), saved.steps.into_iter().map(Arc::new));
+        scheduler.adopt(shedding(saved.jobs).map(Arc::new), saved.steps.into_iter().map(Arc::new));
         scheduler.note_configuration_read();
         let unfinished = scheduler.live_jobs_where(|job| job.configuring);
         scheduler.effects.extend(unfinished.into_iter().map(Effect::Prolog));
@@ -43,9 +44,11 @@ impl Scheduler {
     }
 
     /// Brings all that is derived from the book of accounts into line with it.
-    pub(crate) fn follow_accounts(&mut self) {
-        self.recount_ledger();
+    pub(crate) fn follow_accounts(&mut self, old: &Book) {
         self.renew_classes(|scheduler, class, job| scheduler.new_class((*class.key).clone(), job));
+        if self.counts_otherwise_than(old) {
+            self.recount_ledger();
+        }
         self.follow_policy();
         self.watch_expiries();
     }
@@ -68,6 +71,7 @@ impl Scheduler {
         Scheduler {
             now,
             timers: (0..nodes.len()).map(|node| (now, Timer::Node(node))).collect(),
+            timelines: nodes.iter().map(|node| node.timeline.clone()).collect(),
             nodes,
             available: Arc::new(available),
             reservations: Arc::default(),
@@ -94,12 +98,19 @@ impl Scheduler {
 
     fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>, steps: impl Iterator<Item = Arc<Step>>) {
         steps.for_each(|step| self.index_step(step));
-        let mut live = Vec::new();
+        self.queue.disturb();
+        let (mut doubtful, mut needs) = (Vec::new(), BTreeMap::new());
         for job in jobs {
-            live.extend(job.is_live().then(|| job.clone()));
-            self.replace(job.id, Some(job));
+            self.replace(job.id, Some(job.clone()));
+            // The figures are worked out once for each class.
+            let class = self.jobs[&job.id].classes.first();
+            let spec = class.and_then(|class| Some((*class, self.queue.classes[class].spec.as_ref()?)));
+            let is_in_line = spec.is_some_and(|(class, spec)| {
+                *needs.entry(class).or_insert_with(|| spec.needs(spec.time_limit, &self.layout)) == *job.needs
+            });
+            doubtful.extend((job.is_live() && !is_in_line).then_some(job));
         }
-        for job in live {
+        for job in doubtful {
             if job.state == JobState::Pending {
                 self.unsettled.extend((!job.dependency.is_met()).then_some(job.id));
                 self.refresh_needs(&job);
@@ -115,6 +126,18 @@ impl Scheduler {
         self.plan = Arc::new(self.bare_plan());
         self.queue.disturb();
     }
+}
+
+/// Gives the list's memory back as it goes, or a million records would be held twice.
+fn shedding(mut jobs: Vec<Job>) -> impl Iterator<Item = Job> {
+    const AT_A_TIME: usize = 1 << 14;
+    jobs.reverse();
+    std::iter::from_fn(move || {
+        if jobs.capacity() - jobs.len() > AT_A_TIME {
+            jobs.shrink_to_fit();
+        }
+        jobs.pop()
+    })
 }
 
 fn first_record(config: &NodeConfig, now: Timestamp) -> NodeRecord {

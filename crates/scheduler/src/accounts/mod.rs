@@ -96,8 +96,8 @@ impl Scheduler {
             self.check_no_job_is_stranded(&accounts.book)?;
         }
         self.effects.extend(edits.into_iter().map(|edit| Effect::Write(Write::Account(edit))));
-        self.accounts = accounts;
-        self.follow_accounts();
+        let old = std::mem::replace(&mut self.accounts, accounts);
+        self.follow_accounts(&old.book);
         Ok(())
     }
 

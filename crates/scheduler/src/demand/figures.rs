@@ -72,7 +72,7 @@ impl Demand {
             _ => Mib(0),
         };
         let mut lack = None;
-        for node in self.candidates.ones() {
+        for node in layout.one_of_each(&self.candidates) {
             lack = Some(match &layout.shapes[node] {
                 shape if shape.cpus < cpus => RefusalCode::CpusUnsatisfiable,
                 shape if shape.memory < memory => RefusalCode::MemoryUnsatisfiable,
@@ -128,7 +128,8 @@ impl Demand {
 
     /// Slurm rounds down here, except where each task takes one CPU.
     fn nodes_for_tasks(&self, size: &Size, layout: &Layout) -> u32 {
-        let largest = layout.partition_nodes[self.partition].ones().map(|node| layout.shapes[node].cpus).max();
+        let largest =
+            layout.one_of_each(&layout.partition_nodes[self.partition]).map(|node| layout.shapes[node].cpus).max();
         match (size.tasks_per_node, largest) {
             (Some(each), _) => size.tasks / each.max(1),
             (None, Some(cpus)) if self.cpus_per_task > 1 => size.tasks / (cpus / self.cpus_per_task).max(1),

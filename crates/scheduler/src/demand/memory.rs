@@ -65,6 +65,6 @@ impl Demand {
 
     /// What "all of a node" comes to before the node is known.
     pub fn smallest_memory(&self, layout: &Layout) -> Mib {
-        self.candidates.ones().map(|node| layout.shapes[node].memory).min().unwrap_or_default()
+        layout.one_of_each(&self.candidates).map(|node| layout.shapes[node].memory).min().unwrap_or_default()
     }
 }

@@ -3,6 +3,7 @@
 mod counts;
 mod features;
 mod figures;
+mod least;
 mod memory;
 
 use sluice_model::config::Granule;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use crate::hardware::{Layout, NodeId, NodeSet, PartitionId, Tenancy};
 pub(crate) use counts::Counts;
 pub(crate) use features::Constraint;
+pub(crate) use least::{Least, Specimens};
 
 /// One generic resource, in all the ways in which it was asked for.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +64,7 @@ pub(crate) struct Demand {
     pub required: Vec<NodeId>,
     /// Ways to meet `--prefer`, then ways to meet `--constraint`.
     pub constraints: Vec<Constraint>,
+    pub least: Least,
 }
 
 impl Demand {
@@ -119,11 +122,13 @@ impl Demand {
             candidates,
             required: required.ones().collect(),
             constraints,
+            least: Least::default(),
         };
         if demand.wants_gpus() && demand.wants_shards() {
             return Err(RefusalCode::InvalidGres.because("a job has either GPUs or shards"));
         }
         demand.settle_memory(layout);
+        demand.least = demand.find_least(layout);
         Ok(demand)
     }
 

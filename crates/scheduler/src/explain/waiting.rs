@@ -21,6 +21,12 @@ impl Verdict {
         Verdict { gates: scheduler.gates(job).collect(), partitions: partitions.collect() }
     }
 
+    /// Quicker, and good for its outlook alone.
+    pub fn in_outline(scheduler: &Scheduler, job: &Job) -> Self {
+        let partitions = (0..job.request.partitions.len()).map(|choice| scheduler.outlook_blockers_in(job, choice));
+        Verdict { gates: scheduler.gates(job).collect(), partitions: partitions.collect() }
+    }
+
     /// Open in one partition is open.
     pub fn outlook(&self) -> Outlook {
         let in_partitions = self.partitions.iter().map(|blockers| worst(blockers)).min();
@@ -159,9 +165,8 @@ impl Explainer<'_> {
 
     fn free_hardware(&self, job: &Job, choice: usize) -> Option<String> {
         let (scheduler, spec) = (self.scheduler, self.scheduler.class_of(job, choice).spec?);
-        let placement = scheduler
-            .search(&spec, &scheduler.usable_nodes(&spec), &scheduler.plan)
-            .at(self.now(), spec.least_time())?;
+        let placement =
+            scheduler.search(&spec, &scheduler.usable_nodes(&spec), &scheduler.plan).at_once(spec.least_time())?;
         Some(hostlist::fold(scheduler.layout.names(placement.iter().map(|(claim, _)| claim.node))))
     }
 
@@ -169,11 +174,11 @@ impl Explainer<'_> {
     fn plan_for(&self, job: &Job) -> Option<Timestamp> {
         let first = |job: &Job| job.reference().tasks.and_then(|tasks| tasks.first());
         match self.scheduler.job(job.id).filter(|whole| first(whole) != first(job)) {
-            Some(whole) => self.scheduler.forecast_task(whole, first(job)?),
+            Some(whole) => self.scheduler.forecast_task(whole, first(job)?, self.forecast),
             None => self
                 .planned_start(job.id)
                 .filter(|&start| start > self.now())
-                .or_else(|| self.scheduler.forecast_job(job.id)),
+                .or_else(|| self.scheduler.forecast_job(job, self.forecast)),
         }
     }
 

@@ -1,12 +1,14 @@
 //! The configuration, indexed for placement.
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use sluice_model::config::{Config, Granule, resource_weights};
 use sluice_model::{
-    Distribution, GPU, Gres, Mib, NodeConfig, NodeShare, PartitionConfig, ResourceRequest, SHARD, SocketDistribution,
-    Tres,
+    Distribution, GPU, Gres, GresFlag, Mib, NodeConfig, NodeShare, PartitionConfig, ResourceRequest, SHARD,
+    SocketDistribution, Tres,
 };
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Pools;
@@ -29,6 +31,12 @@ pub(crate) struct Shape {
     pub memory: Mib,
     pub gpus: u64,
     pub pools: Pools,
+    /// Those of its gres that are GPUs. Absent if jobs do not use some of them up.
+    pub gpu_entries: Option<Vec<usize>>,
+    /// Its position in `Layout::series`.
+    pub series: usize,
+    /// The first series whose nodes differ from it in their features at most.
+    pub build: usize,
 }
 
 impl Shape {
@@ -41,6 +49,8 @@ impl Shape {
 pub(crate) struct Layout {
     pub config: Arc<Config>,
     pub shapes: Vec<Shape>,
+    /// Neighbouring nodes that no job could tell apart but by name.
+    pub series: Vec<Range<NodeId>>,
     pub partition_nodes: Vec<NodeSet>,
     /// For each partition.
     pub billing_weights: Vec<Vec<(sluice_model::Resource, f64)>>,
@@ -57,6 +67,7 @@ impl Layout {
             config,
             billing_weights,
             shapes: Vec::new(),
+            series: Vec::new(),
             partition_nodes: Vec::new(),
             features: BTreeMap::new(),
             node_ids,
@@ -70,7 +81,36 @@ impl Layout {
                 nodes.or_insert_with(|| NodeSet::with_capacity(config.nodes.len())).insert(id);
             }
         }
+        layout.find_series();
         layout
+    }
+
+    fn find_series(&mut self) {
+        let (config, mut builds) = (self.config.clone(), BTreeMap::new());
+        for (id, node) in config.nodes.iter().enumerate() {
+            let gres = node.gres.iter().map(|gres| {
+                (&gres.name, &gres.kind, gres.count, gres.flags.iter().map(|&flag| flag as u8).collect_vec())
+            });
+            let hardware = (
+                [node.cpus, node.sockets, node.cores_per_socket, node.threads_per_core, node.weight],
+                [node.memory, node.reserved_memory, node.tmp_disk],
+                (&node.reserved_cpus, &node.shards_per_gpu, gres.collect_vec()),
+                self.partition_nodes.iter().positions(|nodes| nodes.contains(id)).collect_vec(),
+            );
+            let build = *builds.entry(hardware).or_insert(self.series.len());
+            let is_like =
+                |last: NodeId| self.shapes[last].build == build && config.nodes[last].features == node.features;
+            match self.series.last_mut().filter(|series| is_like(series.start)) {
+                Some(series) => series.end += 1,
+                None => self.series.push(id..id + 1),
+            }
+            (self.shapes[id].series, self.shapes[id].build) = (self.series.len() - 1, build);
+        }
+    }
+
+    /// For each series that has any of `nodes`, a node that is built like them.
+    pub fn one_of_each(&self, nodes: &NodeSet) -> impl Iterator<Item = NodeId> {
+        self.series.iter().filter(|&series| nodes.contains_any_in_range(series.clone())).map(|series| series.start)
     }
 
     fn shape_of(&self, id: NodeId, node: &NodeConfig) -> Shape {
@@ -86,7 +126,10 @@ impl Layout {
         let partitions = self.config.partitions.iter().enumerate();
         let partitions: Vec<_> = partitions.filter(|&(at, _)| self.partition_nodes[at].contains(id)).collect();
         let (memory, gpus) = (node.memory - node.reserved_memory, node.count_of(GPU));
-        Shape { cpus, threads, cpus_per_socket, granule, memory, gpus, pools: Pools::new(node, &partitions) }
+        let (pools, entries) = (Pools::new(node, &partitions), node.gres.iter().positions(|gres| gres.name == GPU));
+        let gpu_entries =
+            entries.map(|entry| (!node.gres[entry].flags.contains(&GresFlag::NoConsume)).then_some(entry)).collect();
+        Shape { cpus, threads, cpus_per_socket, granule, memory, gpus, pools, gpu_entries, series: 0, build: 0 }
     }
 
     pub fn node(&self, id: NodeId) -> &NodeConfig {

@@ -33,6 +33,10 @@ impl Timeline {
         &self.steps[0].load
     }
 
+    pub fn steps(&self) -> impl Iterator<Item = (Timestamp, &Load)> {
+        self.steps.iter().map(|step| (step.from, &step.load))
+    }
+
     pub fn add(&mut self, from: Timestamp, until: Timestamp, load: &Load) {
         let (first, end) = (self.split_at(from), self.split_at(until));
         self.steps[first..end].iter_mut().for_each(|step| step.load.add(load));

@@ -92,7 +92,7 @@ impl Scheduler {
                 return Some(refusal);
             }
             let held = job.hold.is_some();
-            let found = self.barriers(spec, &job.request).find_map(|blocker| {
+            let found = self.brief_barriers(spec, &job.request).find_map(|blocker| {
                 Some(refusal_code(&blocker, policy, held)?.because(self.grounds(&blocker, spec, job)))
             });
             match (found, spec.demand.beyond_every_node(&self.layout).filter(|_| !held)) {

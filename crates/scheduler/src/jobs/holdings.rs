@@ -51,13 +51,15 @@ impl Scheduler {
             for (position, node) in self.held_nodes(job) {
                 let load = load_of(job, allocation, &allocation.nodes[position], node, &self.layout);
                 Arc::make_mut(&mut self.nodes[node]).admit(Tenant { job: job.clone(), position, load, until });
+                self.timelines.set(node, self.nodes[node].timeline.clone());
             }
         }
     }
 
-    fn evict(&mut self, job: JobId, node: NodeId) {
-        let node = Arc::make_mut(&mut self.nodes[node]);
+    fn evict(&mut self, job: JobId, id: NodeId) {
+        let node = Arc::make_mut(&mut self.nodes[id]);
         node.evict(job);
+        self.timelines.set(id, node.timeline.clone());
         node.last_busy = Some(self.now);
         self.queue.news.replan = true;
     }

@@ -20,5 +20,5 @@ pub(crate) use arrays::{Arrays, folded, set_tasks};
 pub(crate) use clock::least_length;
 pub(crate) use holdings::held_until;
 pub(crate) use life::termination;
-pub(crate) use records::{Entry, Indexes};
+pub(crate) use records::{Entry, Indexes, ids_under};
 pub use submit::{Applicant, Stored};

@@ -27,6 +27,8 @@ pub(crate) struct Indexes {
     /// Each job or array that is waited for, with a job that waits for it.
     pub dependents: OrdSet<(JobId, JobId)>,
     pub singletons: OrdSet<(Uid, JobId)>,
+    /// Those that wait at a gate, outside the classes.
+    pub gated: OrdSet<JobId>,
     /// Those that were suspended to make room.
     pub stepped_aside: OrdSet<JobId>,
 }
@@ -111,6 +113,11 @@ impl Scheduler {
         self.meter_job(id, new.as_deref());
         self.post_to_ledger(old_job, new.as_deref());
         let classes = self.reseat(old.as_ref(), new.as_deref());
+        match new.as_ref().is_some_and(|job| job.state == JobState::Pending && classes.is_empty()) {
+            true => _ = self.indexes.gated.insert(id),
+            false if self.indexes.gated.contains(&id) => _ = self.indexes.gated.remove(&id),
+            false => {}
+        }
         let wake = new.as_ref().and_then(|job| self.wake_time(job));
         old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));
         self.timers.extend(wake.map(|time| (time, Timer::Job(id))));
@@ -138,9 +145,7 @@ impl Scheduler {
                     }
                 };
                 let seat = self.seat(job, choice);
-                if !self.queue.has(class, seat) {
-                    self.join_class(class, seat);
-                }
+                self.join_class(class, seat);
                 seats.push((class, seat));
             }
         }

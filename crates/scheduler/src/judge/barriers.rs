@@ -1,6 +1,6 @@
 //! What stops a class however idle the cluster is.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use sluice_model::{
     AccessRule, Blocker, DEFAULT_QOS, Factor, JobRequest, Memory, Origin, PartitionConfig, PartitionState, QosFlag,
     Resource, Setting, Uid, UnavailableNode,
@@ -9,7 +9,7 @@ use sluice_model::{
 use super::origin;
 use crate::Scheduler;
 use crate::hardware::{Load, NodeSet};
-use crate::placement::{Site, select};
+use crate::placement::{Site, select_idle};
 use crate::queue::Spec;
 
 /// A class before the judge.
@@ -20,18 +20,8 @@ pub(super) struct Case<'a> {
     pub request: &'a JobRequest,
 }
 
-const BARRIERS: [fn(&Case) -> Option<Blocker>; 10] = [
-    membership,
-    qos,
-    usage_threshold,
-    partition_state,
-    access,
-    node_limit,
-    time_limit,
-    memory_limit,
-    own_reservation,
-    nodes,
-];
+const BARRIERS: [fn(&Case) -> Option<Blocker>; 9] =
+    [membership, qos, usage_threshold, partition_state, access, node_limit, time_limit, memory_limit, own_reservation];
 
 impl Scheduler {
     pub(crate) fn barriers<'a>(
@@ -40,7 +30,16 @@ impl Scheduler {
         request: &'a JobRequest,
     ) -> impl Iterator<Item = Blocker> + 'a {
         let case = Case { scheduler: self, spec, request };
-        BARRIERS.iter().filter_map(move |barrier| barrier(&case))
+        case.barriers(Detail::Full)
+    }
+
+    /// The same, but of the nodes that are out of service it names only one. Every class may keep this.
+    pub(crate) fn brief_barriers<'a>(
+        &'a self,
+        spec: &'a Spec,
+        request: &'a JobRequest,
+    ) -> impl Iterator<Item = Blocker> {
+        Case { scheduler: self, spec, request }.barriers(Detail::Brief)
     }
 
     /// The nodes that a class could use if all were in service.
@@ -52,7 +51,18 @@ impl Scheduler {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Full,
+    Brief,
+}
+
 impl Case<'_> {
+    fn barriers(self, detail: Detail) -> impl Iterator<Item = Blocker> {
+        let last = std::iter::once_with(move || nodes(&self, detail));
+        BARRIERS.iter().map(move |barrier| barrier(&self)).chain(last).flatten()
+    }
+
     fn partition(&self) -> &PartitionConfig {
         self.scheduler.layout.partition(self.spec.demand.partition)
     }
@@ -94,7 +104,7 @@ impl Case<'_> {
     }
 
     pub fn fits_when_idle(&self, nodes: &NodeSet) -> bool {
-        select(&self.spec.demand, &self.scheduler.layout, nodes.ones(), |_| Load::default()).is_some()
+        select_idle(&self.spec.demand, &self.scheduler.layout, nodes).is_some()
     }
 }
 
@@ -173,7 +183,8 @@ fn time_limit(case: &Case) -> Option<Blocker> {
 fn memory_limit(case: &Case) -> Option<Blocker> {
     let (demand, layout) = (&case.spec.demand, &*case.scheduler.layout);
     let Some(Memory::PerNode(most)) = demand.memory_limit(layout) else { return None };
-    let least = demand.candidates.ones().map(|node| Site { demand, layout, node }.least_claim().memory).min()?;
+    let least =
+        layout.one_of_each(&demand.candidates).map(|node| Site { demand, layout, node }.least_claim().memory).min()?;
     (most.0 > 0 && least > most).then(|| case.over_limit(Resource::Memory, most.0, least.0))
 }
 
@@ -189,7 +200,7 @@ fn own_reservation(case: &Case) -> Option<Blocker> {
 }
 
 /// The hardware does not exist, or is out of service.
-fn nodes(case: &Case) -> Option<Blocker> {
+fn nodes(case: &Case, detail: Detail) -> Option<Blocker> {
     let (scheduler, demand) = (case.scheduler, &case.spec.demand);
     let candidates = scheduler.candidates(case.spec);
     if case.fits_when_idle(&(&candidates & &scheduler.available)) {
@@ -199,11 +210,19 @@ fn nodes(case: &Case) -> Option<Blocker> {
         let shortage = case.shortages(&candidates, |_| Load::default(), &[]).swap_remove(0);
         return Some(Blocker::TooLarge { partition: case.partition().name.clone(), shortage });
     }
-    let is_required = |node: &usize| demand.required.contains(node);
-    let (required, others): (Vec<_>, Vec<_>) = candidates.difference(&scheduler.available).partition(is_required);
+    let missing = || candidates.difference(&scheduler.available);
+    let required = demand.required.iter().copied().filter(|&node| candidates[node] && !scheduler.available[node]);
+    let missing = || match required.clone().next() {
+        Some(_) => Either::Left(required.clone()),
+        None => Either::Right(missing()),
+    };
+    let named = match detail {
+        Detail::Full => missing().collect_vec(),
+        Detail::Brief => Vec::from_iter(missing().find_or_first(|&node| !scheduler.nodes[node].is_reachable())),
+    };
     let left = scheduler.layout.partition_nodes[demand.partition].intersection_count(&scheduler.available);
     let specific = !demand.required.is_empty() || left >= demand.counts.min_nodes as usize;
-    let nodes = if required.is_empty() { others } else { required }.into_iter().map(|id| {
+    let nodes = named.into_iter().map(|id| {
         let (node, record) = (&scheduler.nodes[id], &scheduler.nodes[id].record);
         let reason = record.reason.as_ref().map(|reason| reason.text.clone());
         UnavailableNode { name: record.name.clone(), down: !node.is_reachable(), reason }

@@ -1,13 +1,15 @@
 //! What stops a job that the cluster could run: its limits, and licences.
 
 use itertools::Itertools;
-use sluice_model::{Blocker, Breach, JobRequest};
+use sluice_model::{Blocker, Breach, JobRequest, Seconds};
+use std::borrow::Cow;
 
 use super::barriers::Case;
 use crate::Scheduler;
-use crate::hardware::{Load, NodeId};
+use crate::demand::Demand;
+use crate::hardware::NodeSet;
 use crate::limits::{Against, Excess, Fit};
-use crate::placement::select;
+use crate::placement::{Search, select_idle};
 use crate::queue::Spec;
 
 impl Scheduler {
@@ -17,21 +19,21 @@ impl Scheduler {
         if !by_request.is_empty() || !spec.terms.bind_placement() {
             return by_request;
         }
-        if let Fit::Barred(excess, _) = self.fit_under(spec, Against::Nothing, |_| Load::default()) {
+        let (nodes, layout, length) = (self.usable_nodes(spec), &*self.layout, spec.least_time());
+        let idle = |demand: &Demand, nodes: &NodeSet| Some(((), select_idle(demand, layout, nodes)?));
+        if let Fit::Barred(excess, _) = self.within_limits(spec, &nodes, length, Against::Nothing, idle) {
             return vec![excess];
         }
         // Hardware that the job could never have is simply not there for it, so only a full limit counts.
-        let held = |node: NodeId| self.nodes[node].timeline.present().clone();
-        match (against == Against::PresentUse).then(|| self.fit_under(spec, against, held)) {
+        let as_it_is = |demand: &Demand, nodes: &NodeSet| {
+            let timelines = Cow::Borrowed(&self.timelines);
+            let search = Search { demand, layout, nodes, closures: Vec::new(), timelines, now: self.now };
+            Some(((), search.at_once(Seconds(0))?))
+        };
+        match (against == Against::PresentUse).then(|| self.within_limits(spec, &nodes, length, against, as_it_is)) {
             Some(Fit::Barred(excess, _)) if excess.used > 0 && excess.requested <= excess.limit => vec![excess],
             _ => Vec::new(),
         }
-    }
-
-    fn fit_under<'a>(&self, spec: &'a Spec, against: Against, load: impl Fn(NodeId) -> Load) -> Fit<'a, ()> {
-        self.within_limits(spec, &self.usable_nodes(spec), spec.least_time(), against, |demand, nodes| {
-            Some(((), select(demand, &self.layout, nodes.ones(), &load)?))
-        })
     }
 
     pub(crate) fn limit_blocker(&self, spec: &Spec, request: &JobRequest, excess: Excess) -> Blocker {

@@ -10,7 +10,7 @@ mod limits;
 mod shortage;
 
 use itertools::Itertools;
-use sluice_model::{Blocker, Job, JobId, JobRequest, JobState, Origin, Setting, Timestamp};
+use sluice_model::{Blocker, Job, JobId, JobRequest, JobState, Measure, Origin, Setting, Timestamp};
 use std::sync::Arc;
 
 use crate::Scheduler;
@@ -51,7 +51,7 @@ impl Scheduler {
         let key = Arc::new(key);
         let (spec, barrier) = match Spec::new(key.clone(), &self.layout, self.book()) {
             Ok(spec) => {
-                let barrier = self.barriers(&spec, &job.request).next();
+                let barrier = self.brief_barriers(&spec, &job.request).next();
                 (Some(Arc::new(spec)), barrier)
             }
             Err(refusal) => (None, Some(Blocker::Invalid(format!("{refusal}: {}", refusal.detail)))),
@@ -77,13 +77,22 @@ impl Scheduler {
 
     /// In one of the job's partitions, gates aside.
     pub(crate) fn blockers_in(&self, job: &Job, choice: usize) -> Vec<Blocker> {
+        self.judge_in(job, choice, |_| true)
+    }
+
+    /// Enough of those to tell whether waiting will do. Contention passes, unless it is for a budget.
+    pub(crate) fn outlook_blockers_in(&self, job: &Job, choice: usize) -> Vec<Blocker> {
+        self.judge_in(job, choice, |spec| spec.terms.caps_on(Measure::Consumed).next().is_some())
+    }
+
+    fn judge_in(&self, job: &Job, choice: usize, with_contention: impl Fn(&Spec) -> bool) -> Vec<Blocker> {
         let (class, request) = (self.class_of(job, choice), &job.request);
         let Some(spec) = &class.spec else { return class.barrier.map(Arc::unwrap_or_clone).into_iter().collect() };
         let mut blockers = self.barriers(spec, request).collect_vec();
         let is_barred = !blockers.is_empty();
         let excesses = self.limits_in_the_way(spec, Against::PresentUse);
         blockers.extend(excesses.iter().map(|&excess| self.limit_blocker(spec, request, excess)));
-        if !is_barred {
+        if !is_barred && with_contention(spec) {
             blockers.extend(self.contention(spec, request, self.rank_of(job, choice), !excesses.is_empty()));
         }
         blockers

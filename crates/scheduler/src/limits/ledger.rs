@@ -1,8 +1,12 @@
 //! How full each limit is. It follows the records, and costs nothing where no limit is set.
 
-use imbl::OrdMap;
+use foldhash::fast::FixedState;
+use imbl::shared_ptr::DefaultSharedPtr;
+use imbl::{GenericHashMap, OrdMap};
 use itertools::Itertools;
-use sluice_model::{Factor, Job, JobId, JobState, Measure, Resource, Timestamp};
+use sluice_model::{Book, Factor, Job, JobId, JobState, Limit, LimitKind, Measure, Resource, Timestamp};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Meter, Size, Terms};
@@ -31,7 +35,7 @@ pub(crate) struct Reading {
 
 #[derive(Clone, Default)]
 pub(crate) struct Ledger {
-    readings: OrdMap<Arc<Meter>, Reading>,
+    readings: GenericHashMap<Arc<Meter>, Reading, FixedState, DefaultSharedPtr>,
 }
 
 impl Holding {
@@ -60,6 +64,7 @@ impl Ledger {
         self.reading(meter).map_or(0, Reading::total)
     }
 
+    /// In no particular order.
     pub fn readings(&self) -> impl Iterator<Item = (&Arc<Meter>, &Reading)> {
         self.readings.iter()
     }
@@ -106,6 +111,29 @@ impl Scheduler {
         }
     }
 
+    /// Whether a live job may count in other meters than it did under `old`. The values of limits play no part in that.
+    pub(crate) fn counts_otherwise_than(&self, old: &Book) -> bool {
+        fn measured(limits: &[Limit]) -> Vec<(LimitKind, &Resource)> {
+            limits.iter().map(|limit| (limit.kind, &limit.resource)).collect()
+        }
+        let classes = self.queue.classes.values().map(|class| &class.key.owner);
+        let tenants = self.nodes.iter().flat_map(|node| &node.tenants).map(|tenant| &tenant.job.owner);
+        let outside = self.indexes.gated.iter().filter_map(|&id| Some(&self.job(id)?.owner));
+        let owners: BTreeSet<&String> = classes.chain(tenants).chain(outside).map(|owner| &owner.user).collect();
+        let [old, new] = [old, self.book()].map(|book| {
+            let qos = book.qos.values().map(|qos| (&qos.name, qos.usage_factor, measured(&qos.limits)));
+            let defaults = owners.iter().map(|&name| book.users.get(name).map(|user| &user.default_account));
+            let memberships = book
+                .associations
+                .values()
+                .filter(|each| each.key.user.as_ref().is_some_and(|user| owners.contains(user)));
+            let levels =
+                memberships.flat_map(|each| book.lineage(each)).map(|level| (&level.key, measured(&level.limits)));
+            (qos.collect_vec(), defaults.collect_vec(), levels.collect_vec())
+        });
+        old != new
+    }
+
     pub(crate) fn recount_ledger(&mut self) {
         self.ledger = Ledger::default();
         for job in self.live_jobs_where(|job| self.may_count(job)) {
@@ -119,12 +147,16 @@ impl Scheduler {
 
     fn entries(&self, job: &Job) -> Vec<(Arc<Meter>, Holding)> {
         let partitions = job.partitions().iter().filter(|_| self.may_count(job));
-        let entries = partitions.flat_map(|partition| {
-            let terms = self.terms_of(job, partition);
-            let factor = terms.usage_factor();
-            terms.meters.into_iter().filter_map(move |meter| Some((self.holding(job, &meter, factor)?, meter)))
-        });
-        let entries = entries.map(|(holding, meter)| (meter, holding)).sorted_by(|a, b| a.0.cmp(&b.0));
+        let mut entries = Vec::new();
+        for partition in partitions {
+            let key = ClassKey::new(job, partition);
+            let known = self.queue.find(&key).and_then(|(_, class)| Some(Cow::Borrowed(&class.spec.as_ref()?.terms)));
+            let terms = known.unwrap_or_else(|| Cow::Owned(Terms::new(&key, &self.layout, self.book())));
+            for meter in &terms.meters {
+                entries.extend(self.holding(job, meter, terms.usage_factor()).map(|holding| (meter.clone(), holding)));
+            }
+        }
+        let entries = entries.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0).collect()
     }
 

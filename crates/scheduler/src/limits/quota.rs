@@ -3,9 +3,11 @@
 //! It errs towards later. A planned job's nodes all count as new, and the minutes that a job has left
 //! do not shrink until it ends.
 
+use foldhash::fast::FixedState;
 use itertools::Itertools;
-use sluice_model::{Measure, Seconds, Timestamp};
-use std::collections::BTreeMap;
+use sluice_model::{Measure, Seconds, Timestamp, Tres};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::narrowing::nodes_of;
@@ -21,7 +23,7 @@ struct Levels(Vec<(Timestamp, u64)>);
 
 /// Each meter is drawn from the ledger when a plan first needs it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Quotas(BTreeMap<Arc<Meter>, Levels>);
+pub(crate) struct Quotas(HashMap<Arc<Meter>, Levels, FixedState>);
 
 impl Levels {
     /// `base`, and on top of it each amount until its end.
@@ -117,7 +119,7 @@ impl Quotas {
         &mut self,
         scheduler: &Scheduler,
         spec: &Spec,
-        placement: &Placement,
+        (placement, totals): (&Placement, Option<&Tres>),
         start: Timestamp,
         end: Timestamp,
     ) {
@@ -127,7 +129,7 @@ impl Quotas {
         if meters.is_empty() {
             return;
         }
-        let given = scheduler.totals(spec, placement);
+        let given = totals.map_or_else(|| Cow::Owned(scheduler.totals(spec, placement)), Cow::Borrowed);
         let size = Size { tres: &given, length: end.since(start), ..spec.full_size() };
         for meter in meters {
             let over_time = size.over_time(&meter.resource, spec.terms.usage_factor());

@@ -1,15 +1,17 @@
 //! The terms on which a class runs: its association, its QOS, and the limits that win among them.
 
+use foldhash::fast::FixedState;
 use sluice_model::{
     Association, AssociationKey, Book, Factor, Limit, LimitKind, LimitSource, Measure, Qos, QosFlag, Reach, Resource,
 };
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use crate::hardware::{Layout, NodeSet};
 use crate::queue::ClassKey;
 
 /// Whose jobs count together.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Pool {
     Cluster,
     Qos(String),
@@ -28,9 +30,23 @@ pub(crate) enum Pool {
 /// One figure that is kept of a pool.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Meter {
+    /// Of the rest, so that finding a meter compares no names but its own.
+    digest: u64,
     pub pool: Pool,
     pub measure: Measure,
     pub resource: Resource,
+}
+
+impl Meter {
+    pub fn new(pool: Pool, measure: Measure, resource: Resource) -> Self {
+        Meter { digest: FixedState::default().hash_one((&pool, measure, &resource)), pool, measure, resource }
+    }
+}
+
+impl Hash for Meter {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.digest);
+    }
 }
 
 /// A limit that binds a class.
@@ -144,7 +160,7 @@ impl Terms {
 
     /// Without a source, the class only counts towards the limit.
     fn add(&mut self, limit: &Limit, pool: Pool, source: Option<LimitSource>) {
-        let meter = Arc::new(Meter { pool, measure: limit.kind.measure(), resource: limit.resource.clone() });
+        let meter = Arc::new(Meter::new(pool, limit.kind.measure(), limit.resource.clone()));
         if meter.measure.is_pooled() && !self.meters.contains(&meter) {
             self.meters.push(meter.clone());
         }

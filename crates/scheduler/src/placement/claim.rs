@@ -86,6 +86,22 @@ impl<'a> Site<'a> {
         self.claim(self.demand.counts.least_slots_per_node(), &self.least_portions())
     }
 
+    /// No placement has this node unless it can take this.
+    pub fn decisive_claim(&self) -> Claim {
+        if self.demand.counts.max_nodes == 1 { self.even_claim(1) } else { self.least_claim() }
+    }
+
+    /// Its part of a job on so many nodes, rounded up.
+    pub fn even_claim(&self, nodes: u32) -> Claim {
+        let portions: GresCounts = self.demand.gres.iter().map(|gres| gres.per_job.div_ceil(nodes.into())).collect();
+        self.claim(self.demand.counts.slots_on(nodes).div_ceil(nodes), &portions)
+    }
+
+    pub fn gpus_of(&self, counts: &[u64]) -> u64 {
+        let gpus = self.demand.gres.iter().zip(counts).filter(|(gres, _)| gres.name == GPU);
+        gpus.fold(0, |sum, (_, &count)| sum.saturating_add(count))
+    }
+
     /// Every node has some of a total such as `--gpus`, unless there are several totals to spread.
     pub fn least_portions(&self) -> GresCounts {
         let totals = self.demand.gres.iter().filter(|gres| gres.per_job > 0).count();
@@ -99,8 +115,7 @@ impl<'a> Site<'a> {
             gres.per_node.max(gres.per_slot.saturating_mul(slots.into())).max(portion)
         };
         let gres: GresCounts = demand.gres.iter().zip(portions).map(amount).collect();
-        let gpus = demand.gres.iter().zip(&gres).filter(|(gres, _)| gres.name == GPU);
-        let gpus = gpus.fold(0u64, |sum, (_, &count)| sum.saturating_add(count));
+        let gpus = self.gpus_of(&gres);
         let (usable_cpus, held_cpus) = self.cpus_for(slots, gpus);
         let memory = match demand.memory {
             None => Mib(0),

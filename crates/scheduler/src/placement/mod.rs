@@ -14,4 +14,4 @@ pub(crate) use claim::{Claim, Lack, Site};
 pub(crate) use grant::{allocate, level, load_of, totals};
 pub(crate) use offer::largest;
 pub(crate) use search::Search;
-pub(crate) use select::{Placement, select};
+pub(crate) use select::{Placement, select, select_idle};

@@ -52,7 +52,7 @@ impl<'a> Offer<'a> {
     }
 
     pub fn is_required(&self) -> bool {
-        self.site.demand.required.binary_search(&self.site.node).is_ok()
+        self.site.demand.requires(self.site.node)
     }
 
     pub fn room(&self) -> (u64, u32) {

@@ -38,6 +38,11 @@ pub(crate) fn select(
     })
 }
 
+/// Places `demand` as if nothing ran on `nodes`.
+pub(crate) fn select_idle(demand: &Demand, layout: &Layout, nodes: &NodeSet) -> Option<Placement> {
+    select(demand, layout, demand.specimens(nodes, layout).into_iter(), |_| Load::default())
+}
+
 struct Choice<'a> {
     demand: &'a Demand,
     quotas: &'a [(NodeSet, u32)],

@@ -7,12 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Forecast;
-use super::forecast::Pace;
+use super::forecaster::{Effort, Forecaster, Pace, TooDeep};
 use super::rehearsal::{Round, Task};
 use crate::Scheduler;
 
 /// A job that runs on changes what to expect, though no record changes.
 const FRESH_FOR: Seconds = Seconds(60);
+/// With more jobs waiting, expected starts are worked out only when they are asked for.
+const MOST_KEPT: usize = 50_000;
+/// With more jobs running, the queue is not planned again at the usual lengths.
+const MOST_TENANTS: usize = 5_000;
 
 #[derive(Debug, Default)]
 pub(super) struct Expectations {
@@ -35,12 +39,11 @@ impl Scheduler {
     /// Gives each job that `forecast` plans an expected start too, which is never the later of the two.
     pub fn add_expectations(&self, forecast: Forecast) -> Forecast {
         let mut expectations = Expectations { made: self.now, starts: BTreeMap::new() };
-        if !forecast.bookings.is_empty() && self.has_basis() {
-            let planned =
-                |(&id, booking): (_, &super::Booking)| Some((id, Task::first_of(self.job(id)?), booking.start));
-            let planned = forecast.bookings.iter().filter_map(planned).collect_vec();
+        if (1..=MOST_KEPT).contains(&forecast.jobs()) && !self.is_crowded() && self.has_basis() {
+            let planned = |(id, start)| Some((id, Task::first_of(self.job(id)?), start));
+            let planned = forecast.starts.iter().filter_map(planned).collect_vec();
             let rounds = self.rehearse(&planned.iter().map(|&(_, task, _)| task).collect());
-            let sketch = LazyCell::new(|| self.at_usual_lengths().forecast_until(None, Pace::Usual));
+            let sketch = LazyCell::new(|| self.at_usual_lengths().forecast_at(Pace::Usual));
             for (id, task, planned) in planned {
                 let start = middle_start(&rounds, task, || sketch.start(id)).unwrap_or(planned);
                 expectations.starts.insert(id, (task, start.min(planned)));
@@ -56,7 +59,8 @@ impl Scheduler {
         let start = match starts.get(&job.id).filter(still_holds).filter(|_| self.now.since(*made) <= FRESH_FOR) {
             Some(&(_, start)) => start,
             None if self.has_basis() => {
-                let sketch = LazyCell::new(|| self.sketch_start(job));
+                let sketch =
+                    LazyCell::new(|| self.sketch_start(job).unwrap_or_else(|TooDeep| self.hastened(job, planned)));
                 middle_start(&self.rehearse(&BTreeSet::from([task])), task, || *sketch).unwrap_or(planned)
             }
             None => return None,
@@ -73,14 +77,25 @@ impl Scheduler {
         }
     }
 
-    fn sketch_start(&self, job: &Job) -> Option<Timestamp> {
-        let (copy, whole) = (self.at_usual_lengths(), self.job(job.id)?);
+    fn is_crowded(&self) -> bool {
+        self.nodes.iter().map(|node| node.tenants.len()).sum::<usize>() > MOST_TENANTS
+    }
+
+    fn sketch_start(&self, job: &Job) -> Result<Option<Timestamp>, TooDeep> {
+        let Some(whole) = self.job(job.id) else { return Ok(None) };
+        let copy = if self.is_crowded() { return Err(TooDeep) } else { self.at_usual_lengths() };
         match job.reference().tasks.and_then(|tasks| tasks.first()) {
             Some(task) if Task::first_of(whole) != Task::first_of(job) => {
                 copy.forecast_task_at(whole, task, Pace::Usual)
             }
-            _ => copy.forecast_until(Some(job.id), Pace::Usual).start(job.id),
+            _ => Ok(Forecaster::new(&copy, Pace::Usual, Effort::QUICK).up_to(job.id)?.map(|booking| booking.start)),
         }
+    }
+
+    /// A planned start, if all jobs take the usual share of their limits.
+    fn hastened(&self, job: &Job, planned: Timestamp) -> Option<Timestamp> {
+        let ready = job.begin.unwrap_or(self.now).max(self.now);
+        Some(ready + Seconds((planned.since(ready).0 as f64 * self.lengths.usual_share()?).ceil() as u64))
     }
 
     /// A copy in which nothing is booked, and each running job's limit is the length to expect of it.

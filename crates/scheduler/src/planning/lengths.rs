@@ -81,6 +81,12 @@ impl Lengths {
         self.runs(&Kind::Cluster { has_limit: job.needs.time_limit != TimeLimit::Unlimited }).is_some()
     }
 
+    /// The mean share of their limits that everybody's jobs have used.
+    pub fn usual_share(&self) -> Option<f64> {
+        let runs = self.runs(&Kind::Cluster { has_limit: true })?;
+        Some(runs.iter().map(|run| run.share_of_limit).sum::<f64>() / runs.len() as f64)
+    }
+
     fn runs(&self, kind: &Kind) -> Option<&VecDeque<Run>> {
         self.young.get(kind).or_else(|| self.old.get(kind)).map(|runs| &**runs)
     }

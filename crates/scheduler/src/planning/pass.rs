@@ -1,16 +1,17 @@
 //! The scheduling pass: in order of rank, start a job, promise it a place, or leave its class asleep.
 
-use sluice_model::{Job, LimitSource, Measure, QosFlag, Seconds, TimeLimit, Timestamp};
+use sluice_model::{Blocker, Job, LimitSource, Measure, QosFlag, Seconds, TimeLimit, Timestamp};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use super::Plan;
+use super::plan::{Line, Plan};
+use super::sieve::Sieve;
 use crate::demand::Demand;
 use crate::hardware::{NodeSet, Timeline};
 use crate::limits::Against;
 use crate::placement::{Placement, Search, largest};
-use crate::queue::{ClassId, Rank, Seat, Spec};
+use crate::queue::{Class, ClassId, Rank, Seat, Spec};
 use crate::{Scheduler, Timer};
 
 enum Outcome {
@@ -29,7 +30,9 @@ impl Scheduler {
     pub(crate) fn schedule(&mut self) -> bool {
         let mut news = std::mem::take(&mut self.queue.news);
         if news.rejudge {
-            self.rejudge();
+            self.rejudge(|_| true);
+        } else if news.node_gained {
+            self.rejudge(|class| matches!(class.barrier.as_deref(), Some(Blocker::NodeState { .. })));
         }
         news.arrivals.sort_unstable();
         let first_arrival = news.arrivals.first().map(|&(rank, _)| rank);
@@ -55,11 +58,12 @@ impl Scheduler {
         had_news
     }
 
-    fn rejudge(&mut self) {
-        for (rank, id) in self.queue.heads.clone() {
-            let class = &self.queue.classes[&id];
-            let (Some(spec), Some(job)) = (&class.spec, self.job(rank.job())) else { continue };
-            let barrier = self.barriers(spec, &job.request).next().map(Arc::new);
+    fn rejudge(&mut self, is_in_doubt: impl Fn(&Class) -> bool) {
+        let classes = self.queue.classes.clone();
+        for (&id, class) in classes.iter().filter(|(_, class)| is_in_doubt(class)) {
+            let head = class.head.and_then(|head| self.job(head.job()));
+            let (Some(spec), Some(job)) = (&class.spec, head) else { continue };
+            let barrier = self.brief_barriers(spec, &job.request).next().map(Arc::new);
             if barrier != class.barrier {
                 self.queue.classes[&id].barrier = barrier;
             }
@@ -67,15 +71,18 @@ impl Scheduler {
     }
 
     fn walk_queue(&mut self) {
-        let roomy = self.nodes_with_room();
+        let mut sieve = Sieve::new(self);
         let mut next: BinaryHeap<Reverse<(Rank, ClassId)>> = BinaryHeap::new();
         let heads = self.queue.heads.clone();
         let mut heads = heads.iter().copied().peekable();
         loop {
             let head = heads.next_if(|head| next.peek().is_none_or(|Reverse(member)| head < member));
             let Some((rank, class)) = head.or_else(|| next.pop().map(|Reverse(member)| member)) else { return };
+            if self.queue.classes.get(&class).is_none_or(|class| self.sleeps(class, &sieve)) {
+                continue;
+            }
             let seat = rank.seat;
-            let follower = match self.queue.has(class, seat).then(|| self.consider(rank, class, &roomy)) {
+            let follower = match self.queue.has(class, seat).then(|| self.consider(rank, class, &mut sieve)) {
                 Some(Outcome::Started) if self.queue.has(class, seat) => Some(seat),
                 Some(Outcome::Asleep) => None,
                 // What is free has changed under the pass, and another follows.
@@ -91,36 +98,49 @@ impl Scheduler {
         if self.queue.head(class).is_none_or(waits_unbooked) {
             return;
         }
-        let available = self.available.clone();
-        while self.queue.has(class, rank.seat) && matches!(self.consider(rank, class, &available), Outcome::Started) {}
+        let mut sieve = Sieve::new(self);
+        while self.queue.has(class, rank.seat) && matches!(self.consider(rank, class, &mut sieve), Outcome::Started) {}
     }
 
-    /// Every job takes a CPU, so a class with none of these among its nodes need not be woken.
-    fn nodes_with_room(&self) -> NodeSet {
-        let mut roomy = self.layout.no_nodes();
-        let has_room = |&node: &usize| self.nodes[node].timeline.present().cpus < self.layout.shapes[node].cpus;
-        roomy.extend(self.available.ones().filter(has_room));
-        roomy
+    /// How many more jobs of a partition may be booked.
+    fn places_in(&self, line: Line) -> u32 {
+        let policy = &self.config().scheduling;
+        let places = if policy.backfill { policy.plan_depth.max(1) } else { 1 };
+        places.saturating_sub(line.booked)
     }
 
-    fn consider(&mut self, rank: Rank, class: ClassId, roomy: &NodeSet) -> Outcome {
+    /// What holds for most classes in most passes, and is quick to tell.
+    fn sleeps(&self, class: &Class, sieve: &Sieve) -> bool {
+        let (Some(spec), None) = (&class.spec, &class.barrier) else { return true };
+        let line = self.plan.lines[spec.want.partition];
+        let may_pass = || !sieve.rules_out(&spec.want) || self.may_preempt_any(spec);
+        self.places_in(line) == 0 && line.first.is_some() && !(self.config().scheduling.backfill && may_pass())
+    }
+
+    fn consider(&mut self, rank: Rank, class: ClassId, sieve: &mut Sieve) -> Outcome {
         let class = &self.queue.classes[&class];
         let (Some(spec), None) = (&class.spec, &class.barrier) else { return Outcome::Asleep };
-        let (line, policy) = (self.plan.lines[spec.demand.partition], &self.config().scheduling);
-        let places = if policy.backfill { policy.plan_depth.max(1) } else { 1 }.saturating_sub(line.booked);
-        let may_pass = policy.backfill || line.first.is_none();
-        let may_start = may_pass && !spec.demand.candidates.is_disjoint(roomy);
+        let line = self.plan.lines[spec.demand.partition];
+        let (places, may_pass) = (self.places_in(line), self.config().scheduling.backfill || line.first.is_none());
+        let may_start = may_pass && sieve.passes(&spec.want, self);
         let may_preempt = may_pass && self.may_preempt_any(spec);
-        let is_awake = may_start || may_preempt || places > 0 || line.first.is_none();
-        let Some(job) = self.job(rank.job()).filter(|_| is_awake) else { return Outcome::Asleep };
+        if !(may_start || may_preempt || places > 0 || line.first.is_none()) {
+            return Outcome::Asleep;
+        }
+        let first_choices = if may_start { self.first_choices(spec) } else { Vec::new() };
+        let excess = self.excesses(spec, spec.least_size(), Against::PresentUse).next();
+        if let Some(excess) = excess.filter(|_| !may_preempt && first_choices.is_empty()) {
+            self.look_again_at(self.relief_at(&excess));
+            return Outcome::Asleep;
+        }
+        let Some(job) = self.job(rank.job()) else { return Outcome::Asleep };
         let (spec, job, nodes) = (spec.clone(), job.clone(), self.usable_nodes(spec));
-
-        for (inside, its_nodes) in may_start.then(|| self.first_choices(&spec)).into_iter().flatten() {
-            if let Some((limit, placement)) = self.fit_now(&job, &inside, &(&its_nodes & roomy)) {
+        for (inside, its_nodes) in first_choices {
+            if let Some((limit, placement)) = self.fit_now(&job, &inside, &its_nodes) {
                 return self.start_in_plan(&job, &inside, &placement, limit);
             }
         }
-        if let Some((limit, placement)) = may_start.then(|| self.fit_now(&job, &spec, &(&nodes & roomy))).flatten() {
+        if let Some((limit, placement)) = may_start.then(|| self.fit_now(&job, &spec, &nodes)).flatten() {
             return self.start_in_plan(&job, &spec, &placement, limit);
         }
         let excesses = self.limits_in_the_way(&spec, Against::PresentUse);
@@ -150,7 +170,7 @@ impl Scheduler {
         let (now, end) = (self.now, self.now + limit.planned());
         self.change_plan(|plan, scheduler| {
             plan.occupy(placement, Timeline::PRESENT, end);
-            plan.quotas.charge(scheduler, spec, placement, now, end);
+            plan.quotas.charge(scheduler, spec, (placement, None), now, end);
         });
         self.start(job, spec, placement, limit, self.plan.lines[spec.demand.partition].first.is_some());
         // The bookings still stand, but may now lie better elsewhere and so let another job in.
@@ -249,7 +269,7 @@ impl Scheduler {
         }
         let fit = |limit: TimeLimit| {
             let find = |demand: &Demand, nodes: &NodeSet| {
-                Some((limit, Search { demand, ..self.search(spec, nodes, &self.plan) }.at(self.now, limit.planned())?))
+                Some((limit, Search { demand, ..self.search(spec, nodes, &self.plan) }.at_once(limit.planned())?))
             };
             self.within_limits(spec, nodes, limit.planned(), Against::PresentUse, find).found()
         };

@@ -1,13 +1,13 @@
 //! The hardware that running jobs hold and waiting jobs have been promised.
 
 use itertools::Itertools;
-use sluice_model::{JobId, Timestamp};
+use sluice_model::{JobId, Timestamp, Tres};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Scheduler;
-use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Timeline};
+use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Timelines};
 use crate::limits::{Against, Quotas};
 use crate::placement::{Placement, Search};
 use crate::queue::{Rank, Spec};
@@ -33,7 +33,7 @@ pub(crate) struct Line {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plan {
-    pub timelines: Vec<Arc<Timeline>>,
+    pub timelines: Timelines,
     pub bookings: BTreeMap<JobId, Booking>,
     pub lines: Vec<Line>,
     pub quotas: Quotas,
@@ -45,7 +45,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn occupy(&mut self, placement: &Placement, from: Timestamp, until: Timestamp) {
         for (claim, load) in placement {
-            Arc::make_mut(&mut self.timelines[claim.node]).add(from, until, load);
+            Arc::make_mut(self.timelines.add(claim.node)).add(from, until, load);
         }
     }
 
@@ -61,10 +61,27 @@ impl Plan {
     }
 
     pub fn book(&mut self, scheduler: &Scheduler, rank: Rank, spec: &Spec, placement: &Placement, start: Timestamp) {
-        let (partition, end) = (spec.demand.partition, start + spec.time_limit.planned());
+        self.take(scheduler, spec, placement, None, start);
+        self.note_booking(rank, spec, placement, start);
+    }
+
+    /// Keeps the hardware and the room under limits. `totals` are the placement's, if they are known.
+    pub fn take(
+        &mut self,
+        scheduler: &Scheduler,
+        spec: &Spec,
+        placement: &Placement,
+        totals: Option<&Tres>,
+        start: Timestamp,
+    ) {
+        let end = start + spec.time_limit.planned();
         self.occupy(placement, start, end);
         self.booked_parts.note(scheduler, spec, placement, start);
-        self.quotas.charge(scheduler, spec, placement, start, end);
+        self.quotas.charge(scheduler, spec, (placement, totals), start, end);
+    }
+
+    pub fn note_booking(&mut self, rank: Rank, spec: &Spec, placement: &Placement, start: Timestamp) {
+        let (partition, end) = (spec.demand.partition, start + spec.time_limit.planned());
         self.lines[partition].booked += 1;
         let booking = self.bookings.entry(rank.job()).or_insert_with(|| {
             let nodes = placement.iter().map(|(claim, _)| claim.node).collect();
@@ -81,9 +98,7 @@ impl Plan {
         nodes: &NodeSet,
         mut from: Timestamp,
     ) -> Option<(Timestamp, Placement)> {
-        let length = spec.time_limit.planned();
-        let expires = spec.terms.membership.as_ref().and_then(|membership| membership.expires);
-        let too_late = expires.filter(|_| scheduler.config().enforce.associations).unwrap_or(Timestamp::NEVER);
+        let (length, too_late) = (spec.time_limit.planned(), scheduler.too_late_for(spec));
         loop {
             from = self.quotas.opening(scheduler, spec, spec.full_size(), from)?;
             let fit = scheduler.within_limits(spec, nodes, length, Against::Nothing, |demand, nodes| {
@@ -111,10 +126,16 @@ impl Scheduler {
     /// A plan of the running jobs alone.
     pub(crate) fn bare_plan(&self) -> Plan {
         Plan {
-            timelines: self.nodes.iter().map(|node| node.timeline.clone()).collect(),
+            timelines: self.timelines.clone(),
             lines: vec![Line::default(); self.config().partitions.len()],
             ..Plan::default()
         }
+    }
+
+    /// When the class's membership expires.
+    pub(super) fn too_late_for(&self, spec: &Spec) -> Timestamp {
+        let expires = spec.terms.membership.as_ref().and_then(|membership| membership.expires);
+        expires.filter(|_| self.config().enforce.associations).unwrap_or(Timestamp::NEVER)
     }
 
     pub(crate) fn usable_nodes(&self, spec: &Spec) -> NodeSet {

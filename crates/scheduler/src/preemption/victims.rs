@@ -122,7 +122,7 @@ impl Attempt<'_> {
                 timeline.add(Timeline::PRESENT, tenant.until, still.as_ref().unwrap_or(&tenant.load));
             }
             scheduler.plan.promises_on(node).for_each(|(from, until, load)| timeline.add(from, until, load));
-            timelines[node] = Arc::new(timeline);
+            timelines.set(node, Arc::new(timeline));
         }
         let mut relieved = scheduler.clone();
         ended.iter().filter_map(|&id| scheduler.job(id)).for_each(|job| relieved.post_to_ledger(Some(job), None));
@@ -133,7 +133,7 @@ impl Attempt<'_> {
         let fit = relieved.within_limits(spec, nodes, length, Against::PresentUse, |demand, nodes| {
             let timelines = scheduler.with_reserved_parts(&spec.key, &timelines, &scheduler.plan.booked_parts);
             let search = Search { demand, timelines, ..scheduler.search(spec, nodes, &scheduler.plan) };
-            Some(((), search.at(scheduler.now, length)?))
+            Some(((), search.at_once(length)?))
         });
         fit.found().map(|((), placement)| placement)
     }

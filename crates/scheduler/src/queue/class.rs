@@ -1,18 +1,21 @@
 //! What the jobs of a class have in common.
 
+use foldhash::fast::FixedState;
 use sluice_model::{
     Blocker, Book, Identity, Job, Needs, Origin, QosFlag, Refusal, RefusalCode, ResourceRequest, Seconds, Setting,
     TimeLimit, Tres, Uid,
 };
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use super::rank::{Rank, Standing};
 use crate::demand::{self, Demand};
 use crate::hardware::Layout;
 use crate::limits::Terms;
+use crate::planning::Want;
 
 /// Every input to placement, limits and priority, but for a job's age.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ClassKey {
     pub partition: String,
     pub time_limit: Option<TimeLimit>,
@@ -24,6 +27,7 @@ pub(crate) struct ClassKey {
     pub qos: Option<String>,
     /// Root has set its time limit, which `MaxWall` then does not bind.
     pub time_granted: bool,
+    pub has_deadline: bool,
     pub nice: i32,
     pub site_factor: i32,
     pub fixed_priority: Option<u32>,
@@ -42,10 +46,15 @@ impl ClassKey {
             account: request.account.clone(),
             qos: request.qos.clone(),
             time_granted: request.origin(Setting::Time) == Some(&Origin::Update(Uid::ROOT)),
+            has_deadline: request.deadline.is_some(),
             nice: request.nice,
             site_factor: request.site_factor,
             fixed_priority: job.priority_fixed.then_some(job.base_priority),
         }
+    }
+
+    pub(super) fn digest(&self) -> u64 {
+        FixedState::default().hash_one(self)
     }
 }
 
@@ -59,6 +68,7 @@ pub(crate) struct Spec {
     pub time_limit: TimeLimit,
     /// What it is estimated to take.
     pub tres: Tres,
+    pub want: Want,
 }
 
 impl Spec {
@@ -69,7 +79,10 @@ impl Spec {
         let (terms, asked) = (Terms::new(&key, layout, book), demand::time_limit(key.time_limit, partition, layout));
         let least = key.time_min.filter(|_| !terms.has(QosFlag::PartitionTimeLimit));
         let time_limit = least.map_or(asked, |least| asked.min(layout.partition(partition).max_time.max(least)));
-        let mut spec = Spec { key, demand, terms, time_limit, tres: Tres::default() };
+        // A deadline may cut the limit down to a minute.
+        let shortest = key.time_min.into_iter().chain(key.has_deadline.then_some(TimeLimit::Minutes(1)));
+        let want = Want { partition, least: demand.least, length: shortest.fold(time_limit, TimeLimit::min).planned() };
+        let mut spec = Spec { key, demand, terms, time_limit, tres: Tres::default(), want };
         spec.tres = spec.needs(time_limit, layout).tres;
         Ok(spec)
     }
@@ -93,7 +106,7 @@ impl Spec {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ClassId(u64);
 
 impl ClassId {

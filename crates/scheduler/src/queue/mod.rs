@@ -5,8 +5,8 @@ mod rank;
 mod waits;
 
 use imbl::{OrdMap, OrdSet};
+use smallvec::SmallVec;
 use std::ops::Bound;
-use std::sync::Arc;
 
 use crate::Scheduler;
 pub(crate) use class::{Class, ClassId, ClassKey, Spec};
@@ -18,6 +18,8 @@ pub(crate) use waits::{Stint, Waits};
 pub(crate) struct News {
     /// Nodes or reservations changed, so every barrier is in doubt.
     pub rejudge: bool,
+    /// A node is in service, which puts in doubt only the barriers that are about nodes.
+    pub node_gained: bool,
     /// Hardware, room under a limit, or a place in the plan came free.
     pub replan: bool,
     pub arrivals: Vec<(Rank, ClassId)>,
@@ -25,7 +27,8 @@ pub(crate) struct News {
 
 #[derive(Clone, Default)]
 pub(crate) struct Queue {
-    ids: OrdMap<Arc<ClassKey>, ClassId>,
+    /// By the digest of their keys.
+    ids: OrdMap<u64, SmallVec<[ClassId; 1]>>,
     pub classes: OrdMap<ClassId, Class>,
     members: OrdSet<(ClassId, Seat)>,
     /// The first member of each class.
@@ -42,15 +45,26 @@ impl Queue {
     }
 
     pub fn find(&self, key: &ClassKey) -> Option<(ClassId, &Class)> {
-        self.ids.get(key).map(|&id| (id, &self.classes[&id]))
+        self.ids.get(&key.digest())?.iter().map(|&id| (id, &self.classes[&id])).find(|(_, class)| *class.key == *key)
     }
 
     /// The class goes again with its last member.
     pub fn open(&mut self, class: Class) -> ClassId {
         self.last_id = self.last_id.next();
-        self.ids.insert(class.key.clone(), self.last_id);
+        self.ids.entry(class.key.digest()).or_default().push(self.last_id);
         self.classes.insert(self.last_id, class);
         self.last_id
+    }
+
+    fn close(&mut self, id: ClassId) {
+        let Some(digest) = self.classes.remove(&id).map(|class| class.key.digest()) else { return };
+        let others: SmallVec<[ClassId; 1]> =
+            self.ids.remove(&digest).into_iter().flatten().filter(|&other| other != id).collect();
+        self.ids.extend((!others.is_empty()).then_some((digest, others)));
+    }
+
+    pub fn members(&self, class: ClassId) -> impl Iterator<Item = Seat> {
+        self.members.range((class, Seat::FIRST)..(class.next(), Seat::FIRST)).map(|&(_, seat)| seat)
     }
 
     pub fn has(&self, class: ClassId, seat: Seat) -> bool {
@@ -82,10 +96,19 @@ impl Queue {
 }
 
 impl Scheduler {
-    pub(crate) fn join_class(&mut self, class: ClassId, seat: Seat) {
-        self.queue.members.insert((class, seat));
-        self.queue.news.arrivals.push((self.rank(&self.queue.classes[&class], seat), class));
-        self.find_head(class);
+    /// Unless the seat is there already.
+    pub(crate) fn join_class(&mut self, id: ClassId, seat: Seat) {
+        if self.queue.members.insert((id, seat)).is_some() {
+            return;
+        }
+        let class = &self.queue.classes[&id];
+        let is_first = class.head.is_none_or(|head| seat < head.seat);
+        if !self.queue.news.replan {
+            self.queue.news.arrivals.push((self.rank(class, seat), id));
+        }
+        if is_first {
+            self.find_head(id);
+        }
     }
 
     pub(crate) fn leave_class(&mut self, class: ClassId, seat: Seat) {
@@ -102,7 +125,7 @@ impl Scheduler {
             self.queue.classes[&id].head = new;
         }
         if new.is_none() {
-            self.queue.classes.remove(&id).and_then(|empty| self.queue.ids.remove(&empty.key));
+            self.queue.close(id);
         }
     }
 

@@ -36,6 +36,10 @@ impl Seat {
     pub(super) const FIRST_AGELESS: Seat =
         Seat { base_priority: Reverse(0), accrues_since: Timestamp::NEVER, ..Seat::FIRST };
 
+    pub fn is_first_choice(&self) -> bool {
+        self.choice == 0
+    }
+
     pub(super) fn is_ageless(&self) -> bool {
         self.accrues_since == Timestamp::NEVER
     }

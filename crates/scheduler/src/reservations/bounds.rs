@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::Reserved;
 use super::calendar::Window;
 use crate::Scheduler;
-use crate::hardware::{Load, NodeId, NodeSet, Timeline};
+use crate::hardware::{Load, NodeId, NodeSet, Timeline, Timelines};
 use crate::placement::Placement;
 use crate::queue::{ClassKey, Spec};
 
@@ -53,6 +53,17 @@ pub(crate) enum Closure<'a> {
 }
 
 impl Closure<'_> {
+    /// Takes out the nodes on which it forbids this run.
+    pub fn shut(&self, nodes: &mut NodeSet, start: Timestamp, length: Seconds) {
+        match self {
+            Closure::Others(other) if other.calendar.closed_until(start, length).is_some() => {
+                nodes.difference_with(&other.nodes)
+            }
+            Closure::Own(own) if own.calendar.opens_after(start).is_some() => nodes.clear(),
+            _ => {}
+        }
+    }
+
     /// If it forbids this run: when to try again.
     pub fn until(&self, node: NodeId, start: Timestamp, length: Seconds) -> Option<Timestamp> {
         match self {
@@ -112,12 +123,12 @@ impl Scheduler {
     pub(crate) fn with_reserved_parts<'a>(
         &self,
         key: &ClassKey,
-        all: &'a [Arc<Timeline>],
+        all: &'a Timelines,
         booked: &BookedParts,
-    ) -> Cow<'a, [Arc<Timeline>]> {
+    ) -> Cow<'a, Timelines> {
         let mut all = Cow::Borrowed(all);
         for &node in self.reservations.iter().flat_map(|reserved| reserved.parts.keys()).sorted().dedup() {
-            self.withhold_parts(key, node, booked.0.get(&node).map_or(&[], Vec::as_slice), &mut all.to_mut()[node]);
+            self.withhold_parts(key, node, booked.0.get(&node).map_or(&[], Vec::as_slice), all.to_mut().add(node));
         }
         all
     }

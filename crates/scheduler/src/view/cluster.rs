@@ -47,7 +47,7 @@ impl Scheduler {
     }
 
     fn license_view(&self, License { name, count }: &License) -> LicenseView {
-        let meter = Meter { pool: Pool::Cluster, measure: Measure::Held, resource: Resource::License(name.clone()) };
+        let meter = Meter::new(Pool::Cluster, Measure::Held, Resource::License(name.clone()));
         LicenseView {
             name: name.clone(),
             total: *count,

@@ -133,7 +133,10 @@ impl Scheduler {
         let booking = self.plan.bookings.get(&job.id);
         view.start = match blocker.as_deref() {
             None | Some(Blocker::Reserved { .. } | Blocker::ReservationAhead { .. } | Blocker::Limit(_)) => {
-                booking.map(|booking| booking.start).or(forecast.start(job.id)).map(|start| start.max(self.now))
+                let is_new = blocker.is_none() && forecast.predates(job);
+                let guess = || is_new.then(|| self.start_by_neighbours(job, forecast)).flatten();
+                let start = booking.map(|booking| booking.start).or(forecast.start(job.id)).or_else(guess);
+                start.map(|start| start.max(self.now))
             }
             Some(Blocker::NodeState { nodes, .. }) if view.reason == Reason::ReqNodeNotAvail => {
                 view.node_list = hostlist::fold(nodes.iter().map(|node| &node.name));
@@ -151,7 +154,14 @@ impl Scheduler {
     fn obstacle(&self, id: ClassId, job: &Job, known: &mut Obstacles) -> Option<Arc<Blocker>> {
         let find = || {
             let class = &self.queue.classes[&id];
-            class.barrier.clone().or_else(|| {
+            let barrier = match (class.barrier.as_deref(), &class.spec) {
+                // The class has kept only one of the nodes.
+                (Some(Blocker::NodeState { specific: true, .. }), Some(spec)) => {
+                    self.barriers(spec, &job.request).next().map(Arc::new)
+                }
+                _ => class.barrier.clone(),
+            };
+            barrier.or_else(|| {
                 let (spec, request) = (class.spec.as_ref()?, &job.request);
                 let excess = self.limits_in_the_way(spec, Against::PresentUse).into_iter().next();
                 let limit = excess.map(|excess| self.limit_blocker(spec, request, excess));

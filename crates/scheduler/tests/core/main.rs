@@ -21,6 +21,7 @@ mod preemption;
 mod priority;
 mod properties;
 mod reservations;
+mod scale;
 mod sizing;
 mod steps;
 mod usage;

@@ -27,7 +27,7 @@ impl Adviser<'_> {
         match self.carry_out(offer) {
             None => Effect::Fails,
             Some((_, None)) => Effect::Starts,
-            Some((copy, Some(job))) if is_barred(&Verdict::new(&copy, &job)) => Effect::StaysBarred,
+            Some((copy, Some(job))) if is_barred(&Verdict::in_outline(&copy, &job)) => Effect::StaysBarred,
             Some(_) => Effect::Waits,
         }
     }
@@ -35,14 +35,14 @@ impl Adviser<'_> {
     /// Absent if the offer fails. A time beyond the binding plan takes a forecast, if that is `worth_it` or to spare.
     pub fn start_after(&self, offer: &Offer, worth_it: bool) -> Option<Start> {
         let (copy, Some(job)) = self.carry_out(offer)? else { return Some(Start::Now) };
-        let verdict = Verdict::new(&copy, &job);
+        let verdict = Verdict::in_outline(&copy, &job);
         if is_barred(&verdict) && (offer.by_administrator || offer.option.is_some()) {
             return None;
         }
         let forecast = || {
             let left = self.forecasts.get().checked_sub(1).filter(|&left| worth_it || left > 0)?;
             self.forecasts.set(left);
-            copy.forecast_job(job.id)
+            copy.forecast_job(&job, self.explainer.forecast)
         };
         let booked = copy.plan.bookings.get(&job.id).map(|booking| booking.start);
         let start = booked.or_else(|| (verdict.outlook() == Outlook::WillStart).then(forecast).flatten());
