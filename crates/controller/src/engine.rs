@@ -23,7 +23,6 @@ use crate::{Shared, hooks, now};
 
 /// The most requests in one commit, and the most that wait for the next.
 const GROUP: usize = 1024;
-const TIDY_EVERY: Seconds = Seconds(60);
 /// Also how soon a change of the system's clock is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 /// A round that comes this much too late means that the machine slept, or its clock jumped.
@@ -94,7 +93,6 @@ pub(crate) struct Engine {
     desk: Arc<Desk>,
     mailer: Mailer,
     forecaster: Forecaster,
-    tidied: Timestamp,
 }
 
 impl Engine {
@@ -125,7 +123,6 @@ impl Engine {
                 desk,
                 mailer,
                 forecaster,
-                tidied: now(),
             },
             sender,
         ))
@@ -158,7 +155,6 @@ impl Engine {
             if stop {
                 return Ok(());
             }
-            self.tidy(now);
             let sleep = self.sleep();
             expected_by = now + Seconds(sleep.as_secs());
             let _ = Handle::current()
@@ -248,7 +244,7 @@ impl Engine {
 
     fn launch(&mut self, job: Arc<Job>) {
         let Some(node) = job.allocation.as_ref().and_then(|given| given.batch_host()).map(String::from) else { return };
-        match (self.reader.blob(job.script), self.reader.blob(job.environment)) {
+        match (self.store.blob(job.script), self.store.blob(job.environment)) {
             (Ok(Some(script)), Ok(Some(environment))) => {
                 self.links.send(&node, NodeTask::Launch { job, script: script.into(), environment: environment.into() })
             }
@@ -276,21 +272,10 @@ impl Engine {
         std::thread::sleep(PAUSE_AFTER_FAILURE);
         Ok(())
     }
-
-    fn tidy(&mut self, now: Timestamp) {
-        let kept = &self.scheduler.config().store_flags;
-        if now.since(self.tidied) >= TIDY_EVERY && !kept.script && !kept.environment {
-            self.tidied = now;
-            let forgotten = remembered_since(self.scheduler.config(), now) - TIDY_EVERY;
-            if let Err(error) = self.store.drop_unused_blobs(forgotten) {
-                log::warn!("cannot remove the scripts of old jobs: {error}");
-            }
-        }
-    }
 }
 
 /// Jobs that ended before this have left the queue.
-fn remembered_since(config: &Config, now: Timestamp) -> Timestamp {
+pub(crate) fn remembered_since(config: &Config, now: Timestamp) -> Timestamp {
     if config.jobs.min_job_age == Seconds(0) { Timestamp(0) } else { now - config.jobs.min_job_age }
 }
 

@@ -9,6 +9,7 @@ mod explanations;
 mod forecaster;
 mod health;
 mod hooks;
+mod janitor;
 mod links;
 mod mail;
 mod queries;
@@ -77,8 +78,10 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
     let rules = rules::SiteRules::default();
     rules.prepare(&config).await?;
+    let janitor = store.janitor();
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
-    let controller = Arc::new(Controller::new(engine.shared(), engine.desk(), requests.clone(), gate, rules));
+    let janitor = janitor::Janitor::start(engine.shared(), janitor)?;
+    let controller = Arc::new(Controller::new(engine.shared(), engine.desk(), requests.clone(), gate, rules, janitor));
     tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));
     let socket =
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;

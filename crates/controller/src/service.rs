@@ -16,6 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::access::Gate;
 use crate::engine::{Application, Reply, Request};
 use crate::explanations::{self, Desk};
+use crate::janitor::Janitor;
 use crate::links::LinkId;
 use crate::rules::SiteRules;
 use crate::watch::Watch;
@@ -31,6 +32,7 @@ pub(crate) struct Controller {
     desk: Arc<Desk>,
     gate: Gate,
     rules: SiteRules,
+    janitor: Janitor,
 }
 
 /// Runs work that blocks, off the runtime's own threads.
@@ -45,8 +47,9 @@ impl Controller {
         requests: mpsc::Sender<Request>,
         gate: Gate,
         rules: SiteRules,
+        janitor: Janitor,
     ) -> Self {
-        Controller { shared, desk, requests, links: AtomicU64::new(0), gate, rules }
+        Controller { shared, desk, requests, links: AtomicU64::new(0), gate, rules, janitor }
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
@@ -88,6 +91,10 @@ impl Controller {
     }
 
     async fn apply(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {
+        if let Change::PurgeHistory { ended_before, steps_only } = change {
+            let allowed = self.ask(|reply| Request::Change { caller, change, past: Vec::new(), reply }).await?;
+            return Ok(Changed { purged: self.janitor.purge(ended_before, steps_only).await?, ..allowed });
+        }
         let mut past = Vec::new();
         if let Change::Jobs { action: JobAction::Update { changes }, .. } = &change {
             for change in changes {

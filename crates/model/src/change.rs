@@ -44,6 +44,11 @@ pub enum Change {
     /// `FairShareDampeningFactor`, until `slurm.conf` is read again.
     Dampening(u32),
     Reconfigure,
+    /// Does as much as it can in a short time, and is to be sent again until it purges nothing.
+    PurgeHistory {
+        ended_before: Timestamp,
+        steps_only: bool,
+    },
     Shutdown {
         nodes_too: bool,
     },
@@ -87,6 +92,8 @@ pub struct Changed {
     pub step: Option<StepRef>,
     /// What the site's rules tell the user.
     pub messages: Vec<String>,
+    /// How many jobs or steps left the history.
+    pub purged: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -44,6 +44,9 @@ enum Command {
     },
     /// Report every problem in slurm.conf, gres.conf and cgroup.conf, and what becomes of each key
     Check(crate::check::Arguments),
+    /// Look after the saved state and the history
+    #[command(subcommand)]
+    Store(crate::store::Command),
     /// For pam_exec: let a user log in to a node only into a job of theirs
     Pam(crate::pam::Arguments),
     /// Put sbatch and the other commands into a folder, as links to this program
@@ -77,6 +80,7 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,
         Command::Check(arguments) => return crate::check::run(arguments),
+        Command::Store(command) => crate::store::run(command)?,
         Command::Pam(arguments) => return crate::pam::run(arguments),
         Command::Link { folder } => link::commands(&folder, &env::current_exe()?)?,
     }

@@ -1,18 +1,19 @@
 //! The book of accounts, and what each association and QOS has used.
 
-use rusqlite::{Connection, Transaction};
 use serde::de::DeserializeOwned;
 use sluice_model::{AccountEdit, AccountEdit::*, Consumption};
 
 use crate::Result;
 use crate::encoding::{decode, encode};
+use crate::sql::{Sql, Value};
+use crate::tables::CONSUMPTION;
 
 const ACCOUNT: &str = "account";
 const USER: &str = "user";
 const ASSOCIATION: &str = "association";
 const QOS: &str = "qos";
 
-pub fn write(transaction: &Transaction, edit: &AccountEdit) -> Result<()> {
+pub fn write(sql: &mut dyn Sql, edit: &AccountEdit) -> Result<()> {
     let (kind, key, record) = match edit {
         PutAccount(account) => (ACCOUNT, encode(&account.name)?, Some(encode(account)?)),
         PutUser(user) => (USER, encode(&user.name)?, Some(encode(user)?)),
@@ -23,49 +24,51 @@ pub fn write(transaction: &Transaction, edit: &AccountEdit) -> Result<()> {
         DeleteAssociation(key) => (ASSOCIATION, encode(key)?, None),
         DeleteQos(name) => (QOS, encode(name)?, None),
     };
-    let upsert = "INSERT INTO book VALUES (?1, ?2, ?3, ?3 IS NULL)
-                  ON CONFLICT DO UPDATE SET record = coalesce(?3, record), deleted = ?3 IS NULL";
-    transaction.prepare_cached(upsert)?.execute((kind, key, record))?;
-    Ok(())
+    let upsert = "INSERT INTO book VALUES (?1, ?2, ?3, ?4) ON CONFLICT (kind, key)
+                  DO UPDATE SET record = coalesce(excluded.record, book.record), deleted = excluded.deleted";
+    let (record, deleted) = (record.as_deref().map_or(Value::Null, Value::Bytes), Value::Int(record.is_none().into()));
+    sql.execute(upsert, &[Value::Text(kind), Value::Bytes(&key), record, deleted]).map(drop)
 }
 
 /// A deleted record is put, and then deleted.
-pub fn edits(connection: &Connection) -> Result<Vec<AccountEdit>> {
+pub fn edits(sql: &mut dyn Sql) -> Result<Vec<AccountEdit>> {
     Ok([
-        edits_of(connection, ACCOUNT, PutAccount, DeleteAccount)?,
-        edits_of(connection, USER, PutUser, DeleteUser)?,
-        edits_of(connection, ASSOCIATION, PutAssociation, DeleteAssociation)?,
-        edits_of(connection, QOS, PutQos, DeleteQos)?,
+        edits_of(sql, ACCOUNT, PutAccount, DeleteAccount)?,
+        edits_of(sql, USER, PutUser, DeleteUser)?,
+        edits_of(sql, ASSOCIATION, PutAssociation, DeleteAssociation)?,
+        edits_of(sql, QOS, PutQos, DeleteQos)?,
     ]
     .concat())
 }
 
 fn edits_of<Record: DeserializeOwned, Key: DeserializeOwned>(
-    connection: &Connection,
+    sql: &mut dyn Sql,
     kind: &str,
     put: fn(Record) -> AccountEdit,
     delete: fn(Key) -> AccountEdit,
 ) -> Result<Vec<AccountEdit>> {
-    let mut select = connection.prepare("SELECT key, record, deleted FROM book WHERE kind = ? ORDER BY key")?;
-    let (mut rows, mut edits) = (select.query([kind])?, Vec::new());
-    while let Some(row) = rows.next()? {
-        if let Some(record) = row.get::<_, Option<Vec<u8>>>(1)? {
-            edits.push(put(decode(&record)?));
-        }
-        if row.get(2)? {
-            edits.push(delete(decode(&row.get::<_, Vec<u8>>(0)?)?));
-        }
-    }
+    let mut edits = Vec::new();
+    sql.query(
+        "SELECT key, record, deleted FROM book WHERE kind = ?1 ORDER BY key",
+        &[Value::Text(kind)],
+        &mut |row| {
+            if let Ok(record) = row.bytes(1) {
+                edits.push(put(decode(record)?));
+            }
+            if row.int(2)? == 1 {
+                edits.push(delete(decode(row.bytes(0)?)?));
+            }
+            Ok(())
+        },
+    )?;
     Ok(edits)
 }
 
-pub fn write_consumption(transaction: &Transaction, used: &Consumption) -> Result<()> {
+pub fn write_consumption(sql: &mut dyn Sql, used: &Consumption) -> Result<()> {
     let consumer = encode(&used.consumer)?;
     if used.raw == 0 && used.amounts.is_empty() {
-        transaction.prepare_cached("DELETE FROM consumption WHERE consumer = ?")?.execute([consumer])?;
+        sql.execute("DELETE FROM consumption WHERE consumer = ?1", &[Value::Bytes(&consumer)]).map(drop)
     } else {
-        let upsert = "INSERT INTO consumption VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2";
-        transaction.prepare_cached(upsert)?.execute((consumer, encode(used)?))?;
+        sql.put(&CONSUMPTION, &[Value::Bytes(&consumer), Value::Bytes(&encode(used)?)])
     }
-    Ok(())
 }

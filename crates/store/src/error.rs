@@ -21,6 +21,8 @@ pub enum Error {
     Superseded(Epoch),
     #[error("database: {0}")]
     Database(#[from] rusqlite::Error),
+    #[error("the saved state is damaged: {0}")]
+    Damaged(&'static str),
     #[error("cannot encode a record: {0}")]
     Encode(#[from] rmp_serde::encode::Error),
     #[error("a saved record is damaged: {0}")]

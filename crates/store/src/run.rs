@@ -1,21 +1,23 @@
 //! One run of a job as a row: the columns that searches need, the parts that it shares, and the rest as a record.
 
-use rusqlite::{Connection, OptionalExtension, Transaction, params};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use sluice_model::{Identity, Job, JobRequest, Needs, ResourceRequest, RunId, Timestamp};
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+use sluice_model::{Identity, Job, JobId, JobRequest, Needs, ResourceRequest, RunId, Timestamp};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::Result;
 use crate::blob::sha256;
 use crate::encoding::{SparseEncoder, decode, encode};
+use crate::shelf::Shelf;
+use crate::sql::{Sql, Value};
+use crate::tables::{BLOB, PART, RUN};
+use crate::{Error, Result};
 
-/// The SQL for "this job has no later attempt than the row `run`".
-pub const IS_LATEST: &str =
-    "NOT EXISTS (SELECT 1 FROM run AS later WHERE later.key > run.key AND later.key <= run.key | 0x7fffffff)";
-
+/// How many runs one statement reads or writes.
+pub const RUNS_AT_ONCE: usize = 512;
 /// How many decoded parts of each kind a reader remembers before it starts afresh.
 const REMEMBERED_PARTS: usize = 4096;
+const ATTEMPT_BITS: u32 = 31;
 
 /// The job id above 31 bits of attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,92 +25,128 @@ pub struct RunKey(pub i64);
 
 impl From<RunId> for RunKey {
     fn from(run: RunId) -> Self {
-        RunKey(i64::from(run.job.0) << 31 | i64::from(run.attempt.0))
+        RunKey(i64::from(run.job.0) << ATTEMPT_BITS | i64::from(run.attempt.0))
     }
 }
 
-/// When it left the queue, if it has.
-pub fn left_queue(job: &Job) -> Option<Timestamp> {
-    (!job.is_live()).then(|| job.ended.unwrap_or(job.submitted))
-}
-
-/// Writes the runs of one transaction.
-pub struct RunWriter<'a> {
-    transaction: &'a Transaction<'a>,
-    encoder: &'a SparseEncoder<Job>,
-    /// By address: the tasks of an array point at the same parts, and `'a` keeps them all alive.
-    part_ids: HashMap<*const (), i64>,
-}
-
-impl<'a> RunWriter<'a> {
-    pub fn new(transaction: &'a Transaction, encoder: &'a SparseEncoder<Job>) -> Self {
-        RunWriter { transaction, encoder, part_ids: HashMap::new() }
+impl RunKey {
+    pub fn first_of(job: JobId) -> RunKey {
+        RunId { job, ..RunId::default() }.into()
     }
 
-    pub fn write(&mut self, job: &'a Job) -> Result<()> {
-        let Job { owner, request, needs, .. } = self.encoder.default_record();
-        let rest = Job { owner: owner.clone(), request: request.clone(), needs: needs.clone(), ..job.clone() };
-        let mut upsert = self.transaction.prepare_cached(
-            "INSERT INTO run VALUES (?, ?, ?, ?, ?, ?,
-                 (SELECT id FROM blob WHERE hash = ?), (SELECT id FROM blob WHERE hash = ?), ?, ?, ?, ?)
-             ON CONFLICT DO UPDATE SET (array_id, task, uid, submitted, ended, script, environment, owner, request,
-                 needs, record) = (excluded.array_id, excluded.task, excluded.uid, excluded.submitted, excluded.ended,
-                 excluded.script, excluded.environment, excluded.owner, excluded.request, excluded.needs,
-                 excluded.record)",
-        )?;
-        upsert.execute(params![
-            RunKey::from(job.run()).0,
-            job.array.as_ref().map(|array| array.id.0),
-            job.task(),
-            job.owner.uid.0,
-            job.submitted.0,
-            left_queue(job).unwrap_or(Timestamp::NEVER).0,
-            job.script.0,
-            job.environment.0,
-            self.part_id(&job.owner)?,
-            self.part_id(&job.request)?,
-            self.part_id(&job.needs)?,
-            self.encoder.encode(&rest)?,
-        ])?;
+    /// The highest that a run of the same job can have.
+    pub fn last(self) -> RunKey {
+        RunKey(self.0 | ((1 << ATTEMPT_BITS) - 1))
+    }
+
+    pub fn job(self) -> JobId {
+        JobId((self.0 >> ATTEMPT_BITS) as u32)
+    }
+}
+
+/// When it left the queue, or never.
+fn left_queue(job: &Job) -> Timestamp {
+    if job.is_live() { Timestamp::NEVER } else { job.ended.unwrap_or(job.submitted) }
+}
+
+pub struct RunWriter {
+    pub parts: Shelf,
+    pub blobs: Shelf,
+    blank: Job,
+    jobs: SparseEncoder,
+    requests: SparseEncoder,
+}
+
+/// By address: the tasks of an array point at the same parts.
+type PartIds = HashMap<*const (), i64>;
+
+impl RunWriter {
+    pub fn open(sql: &mut dyn Sql) -> Result<Self> {
+        let blank = Job::default();
+        Ok(RunWriter {
+            parts: Shelf::open(sql, &PART)?,
+            blobs: Shelf::open(sql, &BLOB)?,
+            jobs: SparseEncoder::new(&blank, &[])?,
+            requests: SparseEncoder::new(&blank.request, &["resources", "launch"])?,
+            blank,
+        })
+    }
+
+    pub fn write(&mut self, sql: &mut dyn Sql, jobs: &[&Job]) -> Result<()> {
+        let mut known = PartIds::new();
+        for jobs in jobs.chunks(RUNS_AT_ONCE) {
+            let records: Vec<_> = jobs.iter().map(|job| self.record(job)).try_collect()?;
+            let mut rows = Vec::with_capacity(jobs.len() * RUN.columns.len());
+            for (job, record) in jobs.iter().zip(&records) {
+                let RunWriter { parts, blobs, requests, .. } = self;
+                rows.extend([
+                    Value::Int(RunKey::from(job.run()).0),
+                    Value::optional(job.array.as_ref().map(|array| array.id.0)),
+                    Value::optional(job.task()),
+                    Value::Int(job.owner.uid.0.into()),
+                    Value::Int(job.submitted.0),
+                    Value::Int(left_queue(job).0),
+                    Value::optional(blobs.find(sql, &job.script.0)?),
+                    Value::optional(blobs.find(sql, &job.environment.0)?),
+                    part_id(sql, parts, &mut known, &job.owner, encode)?,
+                    part_id(sql, parts, &mut known, &job.request, |request| requests.encode(request))?,
+                    part_id(sql, parts, &mut known, &job.needs, encode)?,
+                    Value::Bytes(record),
+                ]);
+            }
+            sql.put(&RUN, &rows)?;
+        }
         Ok(())
     }
 
-    fn part_id<T: Serialize>(&mut self, part: &'a Arc<T>) -> Result<i64> {
-        let address = Arc::as_ptr(part).cast();
-        if let Some(&id) = self.part_ids.get(&address) {
-            return Ok(id);
-        }
-        let record = encode(part)?;
-        let hash = sha256(&record);
-        let mut find = self.transaction.prepare_cached("SELECT id FROM part WHERE hash = ?")?;
-        let id = match find.query_row([hash], |row| row.get(0)).optional()? {
-            Some(id) => id,
-            None => self.transaction.prepare_cached("INSERT INTO part VALUES (NULL, ?, ?)")?.insert((hash, record))?,
-        };
-        self.part_ids.insert(address, id);
-        Ok(id)
+    fn record(&self, job: &Job) -> Result<Vec<u8>> {
+        let Job { owner, request, needs, .. } = &self.blank;
+        self.jobs.encode(&Job { owner: owner.clone(), request: request.clone(), needs: needs.clone(), ..job.clone() })
     }
 }
 
+fn part_id<T>(
+    sql: &mut dyn Sql,
+    shelf: &mut Shelf,
+    known: &mut PartIds,
+    part: &Arc<T>,
+    encode: impl FnOnce(&T) -> Result<Vec<u8>>,
+) -> Result<Value<'static>> {
+    let address = Arc::as_ptr(part).cast();
+    if let Some(&id) = known.get(&address) {
+        return Ok(Value::Int(id));
+    }
+    let record = encode(part)?;
+    let id = shelf.keep(sql, &sha256(&record), &record)?;
+    known.insert(address, id);
+    Ok(Value::Int(id))
+}
+
 /// Reads runs, so that those with equal parts share one copy in memory.
-pub struct RunReader<'a> {
-    connection: &'a Connection,
+#[derive(Default)]
+pub struct RunReader {
     owners: HashMap<i64, Arc<Identity>>,
     requests: HashMap<i64, Arc<JobRequest>>,
     needs: HashMap<i64, Arc<Needs>>,
     resources: HashSet<Arc<ResourceRequest>>,
 }
 
-impl<'a> RunReader<'a> {
-    pub fn new(connection: &'a Connection) -> Self {
-        let (owners, requests, needs, resources) = Default::default();
-        RunReader { connection, owners, requests, needs, resources }
+impl RunReader {
+    /// In the order of `keys`, without those that have been purged meanwhile.
+    pub fn read_all(&mut self, sql: &mut dyn Sql, keys: &[i64]) -> Result<Vec<Job>> {
+        let mut jobs = Vec::with_capacity(keys.len());
+        keys.chunks(RUNS_AT_ONCE).try_for_each(|keys| self.read_into(&mut jobs, sql, keys))?;
+        Ok(jobs)
     }
 
-    pub fn read(&mut self, key: RunKey) -> Result<Job> {
-        let connection = self.connection;
-        let mut select = connection.prepare_cached("SELECT owner, request, needs, record FROM run WHERE key = ?")?;
-        let (owner, request, needs, record): (_, _, _, Vec<u8>) = select.query_row([key.0], |row| row.try_into())?;
+    fn read_into(&mut self, jobs: &mut Vec<Job>, sql: &mut dyn Sql, keys: &[i64]) -> Result<()> {
+        let select = "SELECT record, owner, request, needs FROM run WHERE key IN (SELECT value FROM json_each(?1))";
+        let (first, mut parts) = (jobs.len(), Vec::with_capacity(keys.len()));
+        sql.query(select, &[Value::List(keys)], &mut |row| {
+            jobs.push(decode(row.bytes(0)?)?);
+            parts.push([row.int(1)?, row.int(2)?, row.int(3)?]);
+            Ok(())
+        })?;
         let share_resources = |mut request: JobRequest| {
             match self.resources.get(&request.resources) {
                 Some(known) => request.resources = known.clone(),
@@ -116,55 +154,47 @@ impl<'a> RunReader<'a> {
             }
             request
         };
-        Ok(Job {
-            owner: part(connection, &mut self.owners, owner, |owner| owner)?,
-            request: part(connection, &mut self.requests, request, share_resources)?,
-            needs: part(connection, &mut self.needs, needs, |needs| needs)?,
-            ..decode(&record)?
-        })
+        let ids = |kind: usize| parts.iter().map(move |ids| ids[kind]);
+        fetch_parts(sql, &mut self.owners, ids(0), |owner| owner)?;
+        fetch_parts(sql, &mut self.requests, ids(1), share_resources)?;
+        fetch_parts(sql, &mut self.needs, ids(2), |needs| needs)?;
+        let jobs = &mut jobs[first..];
+        for (job, [owner, request, needs]) in jobs.iter_mut().zip(&parts) {
+            let found = (self.owners.get(owner), self.requests.get(request), self.needs.get(needs));
+            let (Some(owner), Some(request), Some(needs)) = found else {
+                return Err(Error::Damaged("a part of a job's record is missing"));
+            };
+            (job.owner, job.request, job.needs) = (owner.clone(), request.clone(), needs.clone());
+        }
+        let key = |job: &Job| RunKey::from(job.run()).0;
+        if !jobs.iter().map(key).eq(keys.iter().copied()) {
+            let places: HashMap<i64, usize> = keys.iter().copied().zip(0..).collect();
+            jobs.sort_by_cached_key(|job| places.get(&key(job)));
+        }
+        Ok(())
     }
 
     /// For a stream of runs that are not kept, whose memory must not grow with its length.
     pub fn limit_memory(&mut self) {
         if self.requests.len().max(self.needs.len()).max(self.owners.len()) > REMEMBERED_PARTS {
-            *self = RunReader::new(self.connection);
+            *self = RunReader::default();
         }
     }
 }
 
-fn part<T: DeserializeOwned>(
-    connection: &Connection,
+pub fn fetch_parts<T: DeserializeOwned>(
+    sql: &mut dyn Sql,
     known: &mut HashMap<i64, Arc<T>>,
-    id: i64,
-    adjust: impl FnOnce(T) -> T,
-) -> Result<Arc<T>> {
-    if let Some(part) = known.get(&id) {
-        return Ok(part.clone());
+    wanted: impl Iterator<Item = i64>,
+    mut adjust: impl FnMut(T) -> T,
+) -> Result<()> {
+    let lacking = wanted.dedup().filter(|id| !known.contains_key(id)).collect_vec();
+    if lacking.is_empty() {
+        return Ok(());
     }
-    let mut select = connection.prepare_cached("SELECT record FROM part WHERE id = ?")?;
-    let record: Vec<u8> = select.query_row([id], |row| row.get(0))?;
-    Ok(known.entry(id).or_insert(Arc::new(adjust(decode(&record)?))).clone())
-}
-
-/// The job's name in a request, without decoding the rest.
-pub fn request_name(connection: &Connection, request: i64) -> Result<String> {
-    #[derive(Deserialize)]
-    struct Named {
-        name: String,
-    }
-    let mut select = connection.prepare_cached("SELECT record FROM part WHERE id = ?")?;
-    let record: Vec<u8> = select.query_row([request], |row| row.get(0))?;
-    Ok(decode::<Named>(&record)?.name)
-}
-
-/// Runs a search whose one column is a run's key.
-pub fn find(connection: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<RunKey>> {
-    let mut search = connection.prepare_cached(sql)?;
-    Ok(search.query_map(parameters, |row| row.get(0).map(RunKey))?.collect::<rusqlite::Result<_>>()?)
-}
-
-pub fn read_all(connection: &Connection, mut keys: Vec<RunKey>) -> Result<Vec<Job>> {
-    keys.sort_unstable();
-    let mut runs = RunReader::new(connection);
-    keys.into_iter().map(|key| runs.read(key)).collect()
+    let select = "SELECT id, record FROM part WHERE id IN (SELECT value FROM json_each(?1))";
+    sql.query(select, &[Value::List(&lacking)], &mut |row| {
+        known.insert(row.int(0)?, Arc::new(adjust(decode(row.bytes(1)?)?)));
+        Ok(())
+    })
 }

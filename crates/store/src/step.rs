@@ -1,31 +1,33 @@
 //! The rows of steps.
 
-use rusqlite::Connection;
+use itertools::Itertools;
 use sluice_model::{RunId, Step, StepId};
 
+use crate::Result;
 use crate::encoding::{decode, encode};
-use crate::error::Result;
-use crate::run;
+use crate::run::RunKey;
+use crate::sql::{Sql, Value};
+use crate::tables::STEP;
 
-pub fn write(connection: &Connection, step: &Step) -> Result<()> {
-    let number = match step.id.step {
-        StepId::Interactive => -1,
-        StepId::Numbered(number) => i64::from(number),
-    };
-    let mut upsert = connection.prepare_cached(
-        "INSERT INTO step VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET running = ?3, record = ?4",
-    )?;
-    upsert.execute((run::RunKey::from(step.id.run).0, number, !step.state.has_ended(), encode(step)?))?;
-    Ok(())
+pub fn write<'a>(sql: &mut dyn Sql, steps: impl Iterator<Item = &'a Step>) -> Result<()> {
+    let encoded = steps.map(|step| Ok((step, encode(step)?))).collect::<Result<Vec<_>>>()?;
+    let rows = encoded.iter().flat_map(|(step, record)| {
+        let number = match step.id.step {
+            StepId::Interactive => -1,
+            StepId::Numbered(number) => i64::from(number),
+        };
+        let (run, running) = (RunKey::from(step.id.run).0, !step.state.has_ended());
+        [Value::Int(run), Value::Int(number), Value::Int(running.into()), Value::Bytes(record)]
+    });
+    sql.put(&STEP, &rows.collect_vec())
 }
 
-pub fn running(connection: &Connection) -> Result<Vec<Step>> {
-    let mut select = connection.prepare("SELECT record FROM step INDEXED BY step_running WHERE running")?;
-    select.query_and_then([], |row| decode(&row.get::<_, Vec<u8>>(0)?))?.collect()
+pub fn running(sql: &mut dyn Sql) -> Result<Vec<Step>> {
+    sql.all("SELECT record FROM step INDEXED BY step_running WHERE running = 1", &[], |row| decode(row.bytes(0)?))
 }
 
 /// The interactive step first, then by number.
-pub fn of_run(connection: &Connection, run: RunId) -> Result<Vec<Step>> {
-    let mut select = connection.prepare_cached("SELECT record FROM step WHERE run = ? ORDER BY number")?;
-    select.query_and_then([run::RunKey::from(run).0], |row| decode(&row.get::<_, Vec<u8>>(0)?))?.collect()
+pub fn of_run(sql: &mut dyn Sql, run: RunId) -> Result<Vec<Step>> {
+    let select = "SELECT record FROM step WHERE run = ?1 ORDER BY number";
+    sql.all(select, &[Value::Int(RunKey::from(run).0)], |row| decode(row.bytes(0)?))
 }

@@ -325,22 +325,144 @@ fn only_the_latest_consumption_is_kept_and_none_that_is_zero() {
 }
 
 #[test]
-fn a_store_of_format_1_opens_whole_and_takes_accounts() {
-    let dir = tempfile::tempdir().unwrap();
-    behind_the_back(&dir).execute_batch(include_str!("../fixtures/format-1.sql")).unwrap();
-    let mut store = Store::open(dir.path()).unwrap();
-    let edit = AccountEdit::DeleteQos(DEFAULT_QOS.into());
-    store.commit(&[Write::Account(edit.clone())], &[]).unwrap();
+fn a_store_of_every_format_opens_whole_and_takes_changes() {
+    let dumps = [
+        include_str!("../fixtures/format-1.sql"),
+        include_str!("../fixtures/format-2.sql"),
+        include_str!("../fixtures/format-3.sql"),
+    ];
+    for (format, dump) in (1..).zip(dumps) {
+        let dir = tempfile::tempdir().unwrap();
+        behind_the_back(&dir).execute_batch(dump).unwrap();
+        let mut store = Store::open(dir.path()).unwrap();
+        let edit = AccountEdit::DeleteQos(DEFAULT_QOS.into());
+        store.commit(&[Write::Account(edit.clone())], &[]).unwrap();
+        assert_eq!(store.janitor().drop_unused_blobs(Timestamp::NEVER).unwrap(), 1, "the script of the ended job");
+        assert_eq!(store.janitor().drop_unused_parts().unwrap(), 0);
 
-    let saved = store.load(Timestamp(0)).unwrap();
-    let jobs: Vec<_> = saved.jobs.iter().map(|job| format!("{} {}", job.reference(), job.request.name)).collect();
-    assert_eq!(jobs, ["1 done", "2 held", "3_[1-4] sweep"]);
-    let [done, held, sweep] = &saved.jobs[..] else { unreachable!() };
-    assert_eq!((done.state, held.hold, sweep.dependency.is_met()), (JobState::Failed, Some(Hold::User), false));
-    assert_eq!((held.request.account.as_deref(), saved.last_job), (Some("physics"), JobId(3)));
-    assert_eq!(saved.nodes[0].reason.as_ref().unwrap().text, "fan");
-    assert_eq!((saved.reservations[0].name.as_str(), &saved.accounts[..]), ("later", &[edit][..]));
-    let reader = store.readers().open().unwrap();
-    assert_eq!(reader.steps(done.run()).unwrap()[0].name, "true");
-    assert!(reader.blob(held.script).unwrap().unwrap().ends_with(b"echo held\n"));
+        let saved = store.load(Timestamp(0)).unwrap();
+        let jobs: Vec<_> = saved.jobs.iter().map(|job| format!("{} {}", job.reference(), job.request.name)).collect();
+        assert_eq!(jobs, ["1 done", "2 held", "3_[1-4] sweep"]);
+        let [done, held, sweep] = &saved.jobs[..] else { unreachable!() };
+        assert_eq!((done.state, held.hold, sweep.dependency.is_met()), (JobState::Failed, Some(Hold::User), false));
+        assert_eq!((held.request.account.as_deref(), saved.last_job), (Some("physics"), JobId(3)));
+        assert_eq!(
+            (held.request.launch.stdout.as_ref().unwrap().as_slice(), held.request.nice),
+            (&b"/dev/null"[..], 0)
+        );
+        assert!(saved.nodes.iter().any(|node| node.reason.as_ref().is_some_and(|reason| reason.text == "fan")));
+        assert_eq!(saved.reservations[0].name, "later");
+        assert!(saved.accounts.contains(&edit));
+        let reader = store.readers().open().unwrap();
+        assert_eq!(reader.steps(done.run()).unwrap()[0].name, "true");
+        assert!(reader.blob(held.script).unwrap().unwrap().ends_with(b"echo held\n"));
+        if format > 1 {
+            let is_limited = |edit: &_| matches!(edit, AccountEdit::PutAssociation(it) if it.limits.len() == 1);
+            assert!(saved.accounts.iter().any(is_limited) && !saved.consumption.is_empty());
+            assert_eq!(held.request.resources.memory, Some(Memory::PerNode(Mib(1024))));
+        }
+    }
+}
+
+#[test]
+fn a_request_keeps_every_field_that_is_not_its_default() {
+    let (_dir, mut store) = fresh();
+    let resources = ResourceRequest { tasks: Some(0), spread: true, ..Default::default() };
+    let launch = LaunchRequest { arguments: vec!["".into(), b"\xff".into()], umask: 0o22, ..Default::default() };
+    let request = JobRequest { resources: resources.into(), launch, site_factor: -1, ..Default::default() };
+    let job = Job { request: request.into(), wait_mailed: true, ..pending(1, 10) };
+    save(&mut store, std::slice::from_ref(&job));
+    assert_eq!(store.load(Timestamp(0)).unwrap().jobs, [job]);
+}
+
+#[test]
+fn a_start_writes_one_page_and_a_like_submission_two() {
+    let (dir, mut store) = fresh();
+    let log = || dir.path().join("sluice.db-wal").metadata().unwrap().len() / (4096 + 24);
+    let mut pages = |job: Job| {
+        let before = log();
+        save(&mut store, &[job]);
+        log() - before
+    };
+    pages(pending(1, 10));
+    let running = Job { state: JobState::Running, started: Some(Timestamp(11)), ..pending(2, 10) };
+    assert_eq!([pending(2, 10), running.clone(), ended(running, 12)].map(pages), [2, 1, 3]);
+}
+
+#[test]
+fn history_finds_a_job_however_long_it_stayed() {
+    const DAY: i64 = 86_400;
+    let (_dir, mut store) = fresh();
+    let stays = [0, 1, DAY - 1, DAY, DAY + 1, 2 * DAY - 1, 2 * DAY, 3 * DAY - 1, 40 * DAY];
+    let submissions = [1, DAY - 1, DAY, 2 * DAY - 1, 2 * DAY, 5 * DAY];
+    let times = submissions.into_iter().flat_map(|submitted| stays.map(|stay| (submitted, submitted + stay)));
+    let jobs = Vec::from_iter((1..).zip(times).map(|(id, (submitted, end))| ended(pending(id, submitted), end)));
+    save(&mut store, &jobs);
+    for (since, until) in [(0, 2), (DAY, 2 * DAY), (DAY, DAY + 1), (30 * DAY, 31 * DAY), (3 * DAY, i64::MAX)] {
+        let admitted = jobs.iter().filter(|job| window(since, until).admits(job));
+        let expected = Vec::from_iter(admitted.map(|job| format!("{}/0", job.id))).join(" ");
+        assert_eq!(listed(&store, window(since, until)), expected);
+        assert_eq!(listed(&store, HistoryFilter { users: vec![Uid(0), Uid(5)], ..window(since, until) }), expected);
+    }
+}
+
+fn with_step(job: Job) -> [Write; 2] {
+    let id = StepRef { run: job.run(), step: StepId::Numbered(0) };
+    [Write::Step(Arc::new(Step { id, state: JobState::Completed, ..Default::default() })), Write::Job(job.into())]
+}
+
+fn go_on() -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
+
+#[test]
+fn a_purge_takes_what_is_old_but_no_id_is_given_again() {
+    let (_dir, mut store) = fresh();
+    let task = |id, array, task| in_array(pending(id, 10), array, ArrayTasks::One(task));
+    let renamed = Job { request: Arc::default(), ..ended(pending(9, 10), 20) };
+    let (waiting, of_waiting) = (task(3, 3, 2), ended(task(4, 3, 1), 20));
+    let jobs = [pending(1, 10), ended(pending(2, 10), 50), waiting, of_waiting, ended(task(5, 5, 1), 49), renamed];
+    store.commit(jobs.clone().map(with_step).as_flattened(), &[]).unwrap();
+    let (janitor, reader) = (store.janitor(), store.readers().open().unwrap());
+    let steps = || jobs.each_ref().map(|job| reader.steps(job.run()).unwrap().len());
+
+    assert_eq!(janitor.purge_steps(Timestamp(21), go_on).unwrap(), 2);
+    assert_eq!(steps(), [1, 1, 1, 0, 1, 0]);
+    assert_eq!(janitor.purge_runs(Timestamp(50), go_on).unwrap(), 2);
+    assert_eq!(steps(), [1, 1, 1, 0, 0, 0]);
+    assert_eq!(janitor.drop_unused_parts().unwrap(), 1);
+    assert_eq!(listed(&store, HistoryFilter::default()), "1/0 2/0 3_1/0 3_2/0");
+    assert_eq!(store.load(Timestamp(0)).unwrap().last_job, JobId(9));
+}
+
+#[test]
+fn a_purge_can_stop_and_go_on_over_many_pages() {
+    let (_dir, mut store) = fresh();
+    save(&mut store, &Vec::from_iter((1..=1000).map(|id| ended(pending(id, 10), 10 + i64::from(id / 3)))));
+    let janitor = store.janitor();
+    let first = janitor.purge_runs(Timestamp(310), || ControlFlow::Break(())).unwrap();
+    assert!((1..899).contains(&first));
+    assert_eq!(first + janitor.purge_runs(Timestamp(310), go_on).unwrap(), 899);
+    assert!(listed(&store, HistoryFilter::default()).starts_with("900/0 "));
+}
+
+#[test]
+fn a_sweep_spares_what_is_taken_up_again_while_it_searches() {
+    let (_dir, mut store) = fresh();
+    let janitor = store.janitor();
+    let script = |id: u32| Blob::new(format!("script {}", id % 3));
+    std::thread::scope(|scope| {
+        let committer = scope.spawn(|| {
+            for id in 1..=60 {
+                let job = Job { script: script(id).id(), ..pending(id, 10) };
+                store.commit(&writes(std::slice::from_ref(&job)), &[script(id)]).unwrap();
+                save(&mut store, &[Job { state: JobState::Running, ..job.clone() }]);
+                assert!(store.blob(job.script).unwrap().is_some(), "job {id} has lost its script");
+                save(&mut store, &[ended(job, 20)]);
+            }
+        });
+        while !committer.is_finished() {
+            janitor.drop_unused_blobs(Timestamp(30)).unwrap();
+        }
+    });
 }

@@ -1,37 +1,38 @@
 //! The one connection that changes the store.
 
-use rusqlite::{Connection, Transaction, TransactionBehavior};
-use serde::de::DeserializeOwned;
-use sluice_model::{Epoch, Job, JobId, RunId, SavedState, Timestamp, Write};
+use itertools::Itertools;
+use sluice_model::{BlobId, Epoch, Job, NodeRecord, RunId, SavedState, Step, StepRef, Timestamp, Write};
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::encoding::{SparseEncoder, decode, encode};
-use crate::folder::{self, Claim};
-use crate::run::{self, IS_LATEST, RunWriter};
-use crate::{Blob, Error, Readers, Result, blob, book, format};
+use crate::encoding::encode;
+use crate::run::RunWriter;
+use crate::sql::{Sql, Value};
+use crate::sqlite::{self, Claim, Sqlite};
+use crate::tables::{NODE, RESERVATION};
+use crate::{Blob, Janitor, Readers, Result, blob, book, load, step};
 
 pub struct Store {
-    connection: Connection,
-    encoder: SparseEncoder<Job>,
+    // Before the writer, which folds the log back only if it is the last to close.
+    readers: Readers,
+    janitor: Janitor,
+    writer: SharedWriter,
     epoch: Epoch,
     // Last, so that the lock outlives the connection.
-    claim: Claim,
+    _claim: Claim,
 }
 
 impl Store {
     /// Creates or upgrades the database in `dir`, and begins a new epoch.
     pub fn open(dir: &Path) -> Result<Store> {
-        let claim = folder::claim(dir)?;
-        let mut connection =
-            connect(&claim.database).map_err(|cause| Error::Unreadable { path: claim.database.clone(), cause })?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        format::migrate(&transaction)?;
-        // Never behind the clock, so that nodes also accept a controller whose state was wiped.
-        let raise = "UPDATE cluster SET epoch = max(epoch + 1, unixepoch()) RETURNING epoch";
-        let epoch = transaction.query_row(raise, [], |row| row.get(0))?;
-        transaction.commit()?;
-        Ok(Store { connection, encoder: SparseEncoder::new()?, epoch: Epoch(epoch), claim })
+        let claim = sqlite::claim(dir)?;
+        let (mut sql, epoch) = Sqlite::lead(&claim)?;
+        let database = claim.database.clone();
+        let readers = Readers::new(move || Ok(Box::new(Sqlite::read_only(&database)?)));
+        let runs = RunWriter::open(&mut sql)?;
+        let writer = SharedWriter(Arc::new(Mutex::new(Writer { sql: Box::new(sql), epoch, runs })));
+        Ok(Store { janitor: Janitor::new(writer.clone(), readers.clone()), readers, writer, epoch, _claim: claim })
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -39,97 +40,91 @@ impl Store {
     }
 
     pub fn readers(&self) -> Readers {
-        Readers::of(&self.claim.database)
+        self.readers.clone()
+    }
+
+    pub fn janitor(&self) -> Janitor {
+        self.janitor.clone()
     }
 
     /// Writes everything or nothing, with one sync, and returns once it is on disk.
     ///
     /// A job's script and environment must be among `blobs`, unless a job that is still in the queue has them too.
     pub fn commit(&mut self, writes: &[Write], blobs: &[Blob]) -> Result<()> {
-        let transaction = begin(&mut self.connection, self.epoch)?;
-        for blob in blobs {
-            blob::write(&transaction, blob)?;
-        }
-        let mut jobs: BTreeMap<RunId, &Job> = BTreeMap::new();
-        for write in writes {
-            match write {
-                Write::Job(job) => _ = jobs.insert(job.run(), job),
-                Write::Step(step) => crate::step::write(&transaction, step)?,
-                Write::Account(edit) => book::write(&transaction, edit)?,
-                Write::Consumption(used) => book::write_consumption(&transaction, used)?,
-                Write::Node(node) => put_named(&transaction, "node", &node.name, encode(node)?)?,
-                Write::Reservation(kept) => put_named(&transaction, "reservation", &kept.name, encode(kept)?)?,
-                Write::DeleteReservation(name) => {
-                    transaction.execute("DELETE FROM reservation WHERE name = ?", [name])?;
-                }
+        self.writer.lock().transact(|sql, runs| {
+            for blob in blobs {
+                runs.blobs.keep(sql, &blob.id().0, blob.bytes())?;
             }
-        }
-        write_jobs(&transaction, &self.encoder, &jobs)?;
-        Ok(transaction.commit()?)
+            write_all(sql, runs, writes)
+        })
+    }
+
+    /// As `Reader::blob`, but it never waits behind other people's questions.
+    pub fn blob(&self, id: BlobId) -> Result<Option<Vec<u8>>> {
+        blob::read(&mut *self.writer.lock().sql, id)
     }
 
     /// The live jobs, those that ended at `ended_since` or later, and all else that a controller starts from.
     pub fn load(&self, ended_since: Timestamp) -> Result<SavedState> {
-        let snapshot = self.connection.unchecked_transaction()?;
-        let search = format!("SELECT key FROM run INDEXED BY run_by_end WHERE ended >= ? AND {IS_LATEST}");
-        Ok(SavedState {
-            jobs: run::read_all(&snapshot, run::find(&snapshot, &search, [ended_since.0])?)?,
-            last_job: JobId(snapshot.query_row("SELECT last_job FROM cluster", [], |row| row.get(0))?),
-            steps: crate::step::running(&snapshot)?,
-            accounts: book::edits(&snapshot)?,
-            consumption: all_named(&snapshot, "consumption")?,
-            nodes: all_named(&snapshot, "node")?,
-            reservations: all_named(&snapshot, "reservation")?,
+        self.readers.snapshot(|sql| load::state(sql, ended_since))
+    }
+
+    pub fn drop_unused_blobs(&mut self, ended_before: Timestamp) -> Result<usize> {
+        self.janitor.drop_unused_blobs(ended_before)
+    }
+}
+
+/// The janitor takes turns with the store's owner.
+#[derive(Clone)]
+pub(crate) struct SharedWriter(Arc<Mutex<Writer>>);
+
+impl SharedWriter {
+    pub fn lock(&self) -> MutexGuard<'_, Writer> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) struct Writer {
+    sql: Box<dyn Sql>,
+    epoch: Epoch,
+    pub runs: RunWriter,
+}
+
+impl Writer {
+    pub fn transact<T>(&mut self, work: impl FnOnce(&mut dyn Sql, &mut RunWriter) -> Result<T>) -> Result<T> {
+        let Writer { sql, epoch, runs } = self;
+        let done = sql.begin_writing(*epoch).and_then(|()| work(&mut **sql, runs));
+        done.and_then(|done| sql.commit().map(|()| done)).inspect_err(|_| {
+            sql.abandon();
+            runs.parts.forget();
+            runs.blobs.forget();
         })
     }
+}
 
-    /// Removes the scripts and environments that only jobs which ended before `ended_before` have, and says how many.
-    pub fn drop_unused_blobs(&mut self, ended_before: Timestamp) -> Result<usize> {
-        let transaction = begin(&mut self.connection, self.epoch)?;
-        let dropped = blob::drop_unused(&transaction, ended_before)?;
-        transaction.commit()?;
-        Ok(dropped)
+/// Of a record that changed several times only the last state is written.
+fn write_all(sql: &mut dyn Sql, runs: &mut RunWriter, writes: &[Write]) -> Result<()> {
+    let mut jobs: BTreeMap<RunId, &Job> = BTreeMap::new();
+    let mut steps: BTreeMap<StepRef, &Step> = BTreeMap::new();
+    let mut nodes: BTreeMap<&str, &NodeRecord> = BTreeMap::new();
+    for write in writes {
+        match write {
+            Write::Job(job) => _ = jobs.insert(job.run(), job),
+            Write::Step(step) => _ = steps.insert(step.id, step),
+            Write::Node(node) => _ = nodes.insert(&node.name, node),
+            Write::Account(edit) => book::write(sql, edit)?,
+            Write::Consumption(used) => book::write_consumption(sql, used)?,
+            Write::Reservation(kept) => {
+                sql.put(&RESERVATION, &[Value::Text(&kept.name), Value::Bytes(&encode(kept)?)])?
+            }
+            Write::DeleteReservation(name) => {
+                sql.execute("DELETE FROM reservation WHERE name = ?1", &[Value::Text(name)])?;
+            }
+        }
     }
-}
-
-fn connect(database: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open(database)?;
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL;
-         PRAGMA synchronous = FULL;
-         PRAGMA journal_size_limit = 16777216;",
-    )?;
-    connection.set_prepared_statement_cache_capacity(32);
-    Ok(connection)
-}
-
-fn begin(connection: &mut Connection, epoch: Epoch) -> Result<Transaction<'_>> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let current = transaction.prepare_cached("SELECT epoch FROM cluster")?.query_row([], |row| row.get(0))?;
-    if Epoch(current) == epoch { Ok(transaction) } else { Err(Error::Superseded(epoch)) }
-}
-
-fn write_jobs(transaction: &Transaction, encoder: &SparseEncoder<Job>, jobs: &BTreeMap<RunId, &Job>) -> Result<()> {
-    let mut runs = RunWriter::new(transaction, encoder);
-    for job in jobs.values() {
-        runs.write(job)?;
-    }
-    let last_job = jobs.keys().next_back().map_or(0, |run| run.job.0);
-    let stays = jobs.values().filter_map(|job| Some(run::left_queue(job)?.since(job.submitted).0));
-    transaction
-        .prepare_cached("UPDATE cluster SET last_job = max(last_job, ?), longest_stay = max(longest_stay, ?)")?
-        .execute((last_job, stays.max().unwrap_or(0)))?;
-    Ok(())
-}
-
-fn put_named(transaction: &Transaction, table: &'static str, name: &str, record: Vec<u8>) -> Result<()> {
-    let upsert = format!("INSERT INTO {table} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2");
-    transaction.prepare_cached(&upsert)?.execute((name, record))?;
-    Ok(())
-}
-
-/// In the order in which they were first written.
-fn all_named<T: DeserializeOwned>(connection: &Connection, table: &'static str) -> Result<Vec<T>> {
-    let mut select = connection.prepare(&format!("SELECT record FROM {table} ORDER BY rowid"))?;
-    select.query_and_then([], |row| decode(&row.get::<_, Vec<u8>>(0)?))?.collect()
+    let records: Vec<_> = nodes.values().map(encode).try_collect()?;
+    let rows = nodes.keys().zip(&records).flat_map(|(name, record)| [Value::Text(name), Value::Bytes(record)]);
+    sql.put(&NODE, &rows.collect_vec())?;
+    step::write(sql, steps.into_values())?;
+    runs.write(sql, &jobs.into_values().collect_vec())
 }

@@ -98,7 +98,7 @@ const SHOW: Action = Action::Choose(
 
 const COMMANDS: &[Keyword<Action>] = &[
     ("add", 3, ADD),
-    ("archive", 3, Action::Unsupported("the history stays in the controller's state folder")),
+    ("archive", 3, Action::Unsupported("nothing is archived; `sluice store purge` removes old jobs")),
     ("associations", 3, Action::Set(Key::Associations)),
     ("clear", 3, NO_DAEMON),
     ("create", 3, ADD),

@@ -28,6 +28,7 @@ pub struct Config {
     /// The generic resources in `AccountingStorageTRES`; their counts mean nothing.
     pub tracked_gres: Vec<Gres>,
     pub store_flags: StoreFlags,
+    pub retention: super::Retention,
     pub selection: Selection,
     pub jobs: JobPolicy,
     pub scheduling: Scheduling,
@@ -214,6 +215,7 @@ impl Default for Config {
             gres_types: Vec::new(),
             tracked_gres: Vec::new(),
             store_flags: StoreFlags::default(),
+            retention: Default::default(),
             selection: Selection { memory: true, ..Selection::default() },
             jobs: JobPolicy {
                 default_memory: None,

@@ -12,8 +12,8 @@ use crate::Scheduler;
 pub use update::amend_request;
 
 impl Scheduler {
-    /// `past` is as in `Stored::past`. Reconfiguring and shutting down are only authorised here: they
-    /// take I/O, which is the caller's.
+    /// `past` is as in `Stored::past`. Reconfiguring, purging and shutting down are only authorised here:
+    /// they take I/O, which is the caller's.
     pub fn change(
         &mut self,
         caller: &Identity,
@@ -44,7 +44,7 @@ impl Scheduler {
             Change::DeleteReservation(name) => self.delete_reservation(&name)?,
             Change::SetUsage { consumers, seconds } => self.set_usage(&consumers, seconds)?,
             Change::Dampening(factor) => self.set_dampening(factor),
-            Change::Reconfigure | Change::Shutdown { .. } => {}
+            Change::Reconfigure | Change::PurgeHistory { .. } | Change::Shutdown { .. } => {}
         }
         Ok(changed)
     }

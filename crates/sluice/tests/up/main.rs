@@ -4,6 +4,7 @@ mod accounts;
 mod cluster;
 mod durability;
 mod efficiency;
+mod history;
 mod lifetime;
 mod mail;
 mod naming;

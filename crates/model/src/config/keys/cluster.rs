@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::options as of;
 use super::{Key, POWER, REMOVED, X11, honoured, not_needed, options, policy, priority, refused, warned};
 use crate::config::value::{self, Parsed, choice, flag, memory_limit, minutes, number, numbers, seconds, within};
-use crate::config::{Config, ControllerHost, EnforcePartLimits, Granule, ReturnToService};
+use crate::config::{Age, Config, ControllerHost, EnforcePartLimits, Granule, ReturnToService};
 use crate::text::{duration, licenses};
 use crate::{Gres, JobId, Memory, PriorityFactor, Seconds};
 
@@ -59,6 +59,8 @@ pub static KEYS: &[Key<Draft>] = &[
     honoured!("SlurmdPort", |d, text| d.node_port = Some(first_port(text)?)),
     honoured!("SlurmUser", |d, text| d.config.admin_user = Some(text.into())),
     honoured!("StateSaveLocation", |d, text| d.config.state_dir = text.into()),
+    honoured!("PurgeJobAfter", |d, text| d.config.retention.jobs = Age::parse(text)?),
+    honoured!("PurgeStepAfter", |d, text| d.config.retention.steps = Age::parse(text)?),
     honoured!("SlurmdSpoolDir", |d, text| d.config.spool_dir = text.into()),
     options("PrivateData", super::site::PRIVATE),
     options("JobSubmitPlugins", super::site::SUBMIT),
@@ -160,6 +162,10 @@ pub static KEYS: &[Key<Draft>] = &[
     not_needed("AccountingStorageType AccountingStorageHost AccountingStorageBackupHost MaxDBDMsgs", ACCOUNTING),
     not_needed("AccountingStoragePort AccountingStorageUser AccountingStoragePass", ACCOUNTING),
     not_needed("AccountingStorageParameters AccountingStorageLoc", ACCOUNTING),
+    not_needed(
+        "PurgeEventAfter PurgeResvAfter PurgeSuspendAfter PurgeTXNAfter PurgeUsageAfter",
+        "the history has no such records",
+    ),
     not_needed("SlurmctldPidFile SlurmctldLogFile SlurmctldDebug SlurmctldSyslogDebug DebugFlags", FOREGROUND),
     not_needed("SlurmdPidFile SlurmdLogFile SlurmdDebug SlurmdSyslogDebug LogTimeFormat", FOREGROUND),
     not_needed("SlurmSchedLogFile SlurmSchedLogLevel", FOREGROUND),
@@ -220,6 +226,7 @@ pub static KEYS: &[Key<Draft>] = &[
     warned("AllowSpecResourcesUsage", "no job gets the cores that are kept for the system").unless("no 0"),
     warned("ReconfigFlags", "it does not change what scontrol reconfigure keeps"),
     warned("MaxJobId", "job ids keep rising").unless("67043328"),
+    refused("ArchiveJobs ArchiveSteps", "what is purged would be gone, not archived").unless("no 0"),
     refused("CliFilterPlugins", "jobs would be accepted without the site's rules"),
     refused("PlugStackConfig", "jobs would run without the SPANK plug-ins"),
     refused("JobContainerType", "jobs would share /tmp and /dev/shm").unless("job_container/none"),

@@ -5,7 +5,11 @@ use rusqlite::Transaction;
 use crate::{Error, Result};
 
 /// Entry `n` leads from version `n` to `n + 1`. Once released, an entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../migrations/1.sql"),
+    include_str!("../../migrations/2.sql"),
+    include_str!("../../migrations/3.sql"),
+];
 
 pub fn migrate(transaction: &Transaction) -> Result<()> {
     let found = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
