@@ -138,7 +138,7 @@ pub struct LaunchRequest {
     pub submit_line: BString,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessLimit {
     /// `NOFILE`, `STACK` and so on.
     pub name: String,
@@ -179,7 +179,7 @@ impl MailEvent {
         [Self::InvalidDependency, Self::Begin, Self::End, Self::Fail, Self::Requeue, Self::StageOut];
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Setting {
     Partition,
     Time,
@@ -200,7 +200,7 @@ pub enum Setting {
     Array,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Origin {
     CommandLine,
     ScriptLine(u32),
@@ -221,7 +221,7 @@ pub enum Origin {
     SiteRule,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SettingOrigin {
     pub setting: Setting,
     pub origin: Origin,

@@ -54,7 +54,7 @@ fn waiting(id: u32) -> Job {
     let limits = ["AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "RSS", "STACK"];
     let launch = LaunchRequest {
         work_dir: format!("/home/{name}/project").into(),
-        limits: limits.map(|name| ProcessLimit { name: name.into(), value: None }).into(),
+        limits: Arc::new(limits.map(|name| ProcessLimit { name: name.into(), value: None }).into()),
         submit_host: "login".into(),
         submit_line: format!("sbatch train.sh --seed {id}").into(),
         ..LaunchRequest::default()
@@ -88,7 +88,7 @@ fn started(job: Job) -> Job {
 fn ended(job: Job) -> Job {
     let lot = scramble(job.id.0);
     let at = job.submitted + Seconds(lot / 20 % if lot.is_multiple_of(20) { 30 * DAY as u64 } else { 4 * 3600 });
-    let script_end = Some(ScriptEnd::bare(at, ScriptResult::Exited(Exit::Code(0))));
+    let script_end = Some(ScriptEnd::bare(at, ScriptResult::Exited(Exit::Code(0))).into());
     Job { state: JobState::Completed, ended: Some(at), script_end, ..job }
 }
 

@@ -2,8 +2,11 @@
 
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
-use sluice_model::{Identity, Job, JobId, JobRequest, Needs, ResourceRequest, RunId, Timestamp};
+use sluice_model::{
+    Identity, Job, JobId, JobRequest, Needs, ProcessLimit, ResourceRequest, RunId, SettingOrigin, Timestamp,
+};
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use crate::blob::sha256;
@@ -129,6 +132,8 @@ pub struct RunReader {
     requests: HashMap<i64, Arc<JobRequest>>,
     needs: HashMap<i64, Arc<Needs>>,
     resources: HashSet<Arc<ResourceRequest>>,
+    origins: HashSet<Arc<Vec<SettingOrigin>>>,
+    limits: HashSet<Arc<Vec<ProcessLimit>>>,
 }
 
 impl RunReader {
@@ -147,16 +152,15 @@ impl RunReader {
             parts.push([row.int(1)?, row.int(2)?, row.int(3)?]);
             Ok(())
         })?;
-        let share_resources = |mut request: JobRequest| {
-            match self.resources.get(&request.resources) {
-                Some(known) => request.resources = known.clone(),
-                None => _ = self.resources.insert(request.resources.clone()),
-            }
+        let share_parts = |mut request: JobRequest| {
+            share(&mut self.resources, &mut request.resources);
+            share(&mut self.origins, &mut request.origins);
+            share(&mut self.limits, &mut request.launch.limits);
             request
         };
         let ids = |kind: usize| parts.iter().map(move |ids| ids[kind]);
         fetch_parts(sql, &mut self.owners, ids(0), |owner| owner)?;
-        fetch_parts(sql, &mut self.requests, ids(1), share_resources)?;
+        fetch_parts(sql, &mut self.requests, ids(1), share_parts)?;
         fetch_parts(sql, &mut self.needs, ids(2), |needs| needs)?;
         let jobs = &mut jobs[first..];
         for (job, [owner, request, needs]) in jobs.iter_mut().zip(&parts) {
@@ -179,6 +183,13 @@ impl RunReader {
         if self.requests.len().max(self.needs.len()).max(self.owners.len()) > REMEMBERED_PARTS {
             *self = RunReader::default();
         }
+    }
+}
+
+fn share<T: Eq + Hash>(known: &mut HashSet<Arc<T>>, own: &mut Arc<T>) {
+    match known.get(own) {
+        Some(equal) => *own = equal.clone(),
+        None => _ = known.insert(own.clone()),
     }
 }
 
