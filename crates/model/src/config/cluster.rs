@@ -1,6 +1,7 @@
 //! The settings of a whole cluster.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use super::{Enforcement, Finding, GpuPolicy, Hooks, NodeConfig, PartitionConfig, PreemptPolicy, StepPolicy};
@@ -51,6 +52,8 @@ pub struct Config {
     /// The licences in `AccountingStorageTRES`.
     pub tracked_licenses: Vec<String>,
     pub gpus: GpuPolicy,
+    /// `MetricsAddr`: where the controller answers Prometheus.
+    pub metrics_address: Option<SocketAddr>,
 }
 
 /// What is kept of the files themselves.
@@ -254,6 +257,7 @@ impl Default for Config {
             },
             hooks: Hooks::default(),
             gpus: GpuPolicy::default(),
+            metrics_address: None,
             steps: StepPolicy::default(),
             enforce: Enforcement::default(),
             preemption: PreemptPolicy::default(),

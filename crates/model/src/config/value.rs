@@ -1,6 +1,7 @@
 //! The kinds of value that keys take. An error says what was expected.
 
 use std::fmt::Display;
+use std::net::SocketAddr;
 
 use itertools::Itertools;
 
@@ -87,6 +88,11 @@ pub fn hosts(text: &str) -> Parsed<Vec<String>> {
 /// `1,4-6`, with or without brackets.
 pub fn numbers(text: &str) -> Parsed<Vec<u32>> {
     hosts(&format!("[{}]", text.trim_matches(['[', ']'])))?.iter().map(|item| number(item)).collect()
+}
+
+pub fn socket_address(text: &str) -> Parsed<SocketAddr> {
+    let address = text.parse().ok().filter(|address: &SocketAddr| address.port() > 0);
+    address.ok_or_else(|| "expected an IP address and a port, such as 127.0.0.1:9817 or [::]:9817".into())
 }
 
 pub fn explained<T>(result: Result<T, impl Display>) -> Parsed<T> {

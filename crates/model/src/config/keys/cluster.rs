@@ -57,6 +57,7 @@ pub static KEYS: &[Key<Draft>] = &[
     honoured!("SlurmctldAddr", |d, text| d.shared_address = Some(text.into())),
     honoured!("SlurmctldPort", |d, text| d.config.controller_port = first_port(text)?),
     honoured!("SlurmdPort", |d, text| d.node_port = Some(first_port(text)?)),
+    honoured!("MetricsAddr", |d, text| d.config.metrics_address = Some(value::socket_address(text)?)),
     honoured!("SlurmUser", |d, text| d.config.admin_user = Some(text.into())),
     honoured!("StateSaveLocation", |d, text| d.config.state_dir = text.into()),
     honoured!("PurgeJobAfter", |d, text| d.config.retention.jobs = Age::parse(text)?),

@@ -118,3 +118,12 @@ fn settings_are_worded_as_slurm_words_them() {
         assert!(rest.any(|line| line == expected), "{expected} is missing or out of order");
     }
 }
+
+#[test]
+fn metrics_need_an_address_and_a_port() {
+    assert_eq!(config("").metrics_address, None);
+    assert_eq!(config("metricsaddr=[::1]:9817").metrics_address, "[::1]:9817".parse().ok());
+    for text in ["9817", "head:9817", "127.0.0.1", "127.0.0.1:0"] {
+        assert!(errors(&format!("MetricsAddr={text}")).contains("expected an IP address and a port"), "{text}");
+    }
+}
