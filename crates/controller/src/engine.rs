@@ -104,6 +104,7 @@ impl Engine {
             snapshot: ArcSwap::from_pointee(scheduler.clone()),
             commits: Default::default(),
             forecast: ArcSwap::default(),
+            metrics: Default::default(),
             readers: store.readers(),
             turns: Default::default(),
             started: now(),
@@ -209,12 +210,14 @@ impl Engine {
     /// Returns whether anything was written.
     fn finish(&mut self, round: Round, now: Timestamp) -> anyhow::Result<bool> {
         let (writes, effects): (Vec<Write>, Vec<Effect>) =
-            self.scheduler.settle(now).into_iter().partition_map(|effect| match effect {
-                Effect::Write(write) => Either::Left(write),
-                other => Either::Right(other),
+            self.shared.metrics.scheduling(|| self.scheduler.settle(now)).into_iter().partition_map(|effect| {
+                match effect {
+                    Effect::Write(write) => Either::Left(write),
+                    other => Either::Right(other),
+                }
             });
         if !writes.is_empty()
-            && let Err(error) = self.store.commit(&writes, &round.blobs)
+            && let Err(error) = self.shared.metrics.committing(|| self.store.commit(&writes, &round.blobs))
         {
             round.promises.into_iter().for_each(|promise| promise(Err(RefusalCode::NotSaved.because(&error))));
             return self.recover(error).map(|()| false);
@@ -226,6 +229,7 @@ impl Engine {
         }
         effects.into_iter().for_each(|effect| self.carry_out(effect));
         round.broadcasts.iter().for_each(|task| self.links.broadcast(task));
+        self.shared.metrics.count_starts(&writes, &previous);
         // Freeing the old snapshot can wait until everybody has been served.
         drop(previous);
         Ok(!writes.is_empty())

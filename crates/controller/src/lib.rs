@@ -12,6 +12,7 @@ mod hooks;
 mod janitor;
 mod links;
 mod mail;
+mod metrics;
 mod queries;
 mod rules;
 mod service;
@@ -51,6 +52,7 @@ struct Shared {
     /// Stirred whenever a commit has changed it.
     commits: tokio::sync::watch::Sender<()>,
     forecast: ArcSwap<Forecast>,
+    metrics: metrics::Metrics,
     readers: Readers,
     turns: turns::Turns,
     started: Timestamp,
@@ -79,7 +81,9 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
     let rules = rules::SiteRules::default();
     rules.prepare(&config).await?;
     let janitor = store.janitor();
+    let metrics_address = config.metrics_address;
     let (engine, requests) = Engine::start(Arc::new(config), store)?;
+    metrics::listen(&engine.shared(), metrics_address).await?;
     let janitor = janitor::Janitor::start(engine.shared(), janitor)?;
     let controller = Arc::new(Controller::new(engine.shared(), engine.desk(), requests.clone(), gate, rules, janitor));
     tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));

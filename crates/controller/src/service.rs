@@ -141,7 +141,8 @@ impl Controller {
         let config = async {
             let config: Arc<Config> = config.await?;
             let unusable = |error| RefusalCode::InvalidConfiguration.because(format!("{error:#}"));
-            self.rules.prepare(&config).await.map_err(unusable).map(|()| config)
+            self.rules.prepare(&config).await.map_err(unusable)?;
+            crate::metrics::listen(&self.shared, config.metrics_address).await.map_err(unusable).map(|()| config)
         };
         let config =
             config.await.inspect_err(|refusal| log::error!("the configuration stays as it was: {}", refusal.detail))?;

@@ -322,6 +322,11 @@ impl Job {
         self.started.map_or(Seconds(0), |started| until.since(started) - self.suspended)
     }
 
+    /// From when a job that has started became eligible, to its start.
+    pub fn wait(&self) -> Option<Seconds> {
+        Some(self.started?.since(self.eligible.unwrap_or(self.submitted)))
+    }
+
     /// When a job that has started reaches its time limit.
     pub fn limit_reached_at(&self) -> Option<Timestamp> {
         Some(self.started? + self.suspended + self.needs.time_limit.planned())

@@ -41,6 +41,7 @@ use planning::Plan;
 use queue::Queue;
 use reservations::Reserved;
 pub use steps::LEASE;
+pub use view::{NodeStock, Stock};
 
 /// Something for the world outside to do. No other effect may be carried out before the writes are on disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,6 +93,7 @@ pub struct Scheduler {
     jobs: OrdMap<JobId, Entry>,
     last_job: JobId,
     indexes: Indexes,
+    headcount: view::Headcount,
     arrays: Arrays,
     /// The nodes that a live job has left already.
     vacated: OrdMap<JobId, OrdSet<String>>,

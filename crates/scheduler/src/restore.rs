@@ -80,6 +80,7 @@ impl Scheduler {
             jobs: Default::default(),
             last_job: last_job.max(JobId(layout.config.jobs.first_job_id.0.saturating_sub(1))),
             indexes: Default::default(),
+            headcount: Default::default(),
             arrays: Default::default(),
             vacated: Default::default(),
             steps: Default::default(),

@@ -1,32 +1,22 @@
 //! What the caller could have now, and for how long.
 
 use itertools::Itertools;
-use sluice_model::{GPU, Memory, Mib, PartitionState, Resource, Seconds, Timestamp, Vacancy};
+use sluice_model::{GPU, PartitionState, Resource, Seconds, Timestamp, Vacancy};
 
 use super::Explainer;
-use crate::hardware::{Load, NodeId};
+use crate::hardware::{NodeId, Room};
 use crate::placement::{Search, largest};
 use crate::queue::Spec;
 
 /// A shorter gap is of no use, and what lies beyond the longer one is of no interest.
 const LEAST_GAP: Seconds = Seconds(60);
 const HORIZON: Seconds = Seconds(14 * 86_400);
-/// A GPU with less beside it is stranded, where the site sets no default for each GPU or CPU.
-const LEAST_MEMORY: Mib = Mib(1024);
 
 /// One node, as a job of one partition finds it.
 struct Spot<'a> {
     spec: &'a Spec,
     search: &'a Search<'a>,
     node: NodeId,
-}
-
-/// What is left of a node under some load.
-struct Room {
-    free: u64,
-    usable: u64,
-    cpus: u64,
-    memory: Mib,
 }
 
 impl Explainer<'_> {
@@ -82,7 +72,8 @@ impl Explainer<'_> {
             memory: room.memory,
             stranded,
             lacking: (stranded > 0).then(|| {
-                if room.cpus / spot.needs_of_a_gpu().0 == room.usable { Resource::Cpu } else { Resource::Memory }
+                let (cpus, _) = layout.needs_of_a_gpu(spot.spec.demand.partition);
+                if room.cpus / cpus == room.usable { Resource::Cpu } else { Resource::Memory }
             }),
             until,
             kept_for: until.map(|until| self.claimant(spot.node, until)),
@@ -105,38 +96,7 @@ impl Spot<'_> {
         if self.search.closures.iter().any(|closure| closure.until(self.node, now, length).is_some()) {
             return None;
         }
-        let (shape, load) = (&layout.shapes[self.node], self.search.timelines[self.node].peak(now, length, now));
-        if !load.tenancy.admits(self.spec.demand.tenancy) {
-            return None;
-        }
-        let (cpus, memory) =
-            (u64::from(shape.cpus.saturating_sub(load.cpus + load.shared_cpus)), shape.memory - load.memory);
-        let Some(pool) = pool else {
-            return Some(Room { free: cpus, usable: if memory.0 > 0 { cpus } else { 0 }, cpus, memory });
-        };
-        let (free, (least_cpus, least_memory)) = (self.free_gpus(pool, &load), self.needs_of_a_gpu());
-        Some(Room { free, usable: free.min(cpus / least_cpus).min(memory.0 / least_memory.0), cpus, memory })
-    }
-
-    /// A GPU of which shards are taken is not to be had whole.
-    fn free_gpus(&self, pool: usize, load: &Load) -> u64 {
-        let (gres, each_gpu) =
-            (&self.search.layout.node(self.node).gres, self.search.layout.shapes[self.node].pools.gpus.clone());
-        if each_gpu.is_empty() {
-            return gres[pool].count.saturating_sub(load.pool(pool));
-        }
-        let before: u64 = gres[..pool].iter().filter(|other| other.name == GPU).map(|other| other.count).sum();
-        each_gpu.skip(before as usize).take(gres[pool].count as usize).filter(|&gpu| load.pool(gpu) == 0).count() as u64
-    }
-
-    /// The CPUs and memory that a job of one GPU gets here unless it says otherwise.
-    fn needs_of_a_gpu(&self) -> (u64, Mib) {
-        let (layout, demand) = (self.search.layout, &self.spec.demand);
-        let cpus = u64::from(demand.cpus_per_gpu.max(1));
-        let per_gpu =
-            layout.partition(demand.partition).default_memory_per_gpu.or(layout.config.jobs.default_memory_per_gpu);
-        let per_cpu = if let Some(Memory::PerCpu(each)) = demand.memory { Some(each.times(cpus)) } else { None };
-        let least = if layout.config.selection.memory { per_gpu.or(per_cpu).unwrap_or(LEAST_MEMORY) } else { Mib(1) };
-        (cpus, least.max(Mib(1)))
+        let (demand, load) = (&self.spec.demand, self.search.timelines[self.node].peak(now, length, now));
+        load.tenancy.admits(demand.tenancy).then(|| layout.room(self.node, pool, demand.partition, &load))
     }
 }

@@ -125,6 +125,7 @@ impl Scheduler {
             Some(job) => self.jobs.insert(id, Entry { stint: self.begin_stint(&job, &classes), job, wake, classes }),
             None => self.jobs.remove(&id),
         };
+        self.headcount.update(old.as_ref(), self.jobs.get(&id));
         if let Some(array) = throttle_moved {
             self.arrays.pending(array).into_iter().filter(|&other| other != id).for_each(|other| self.refresh(other));
         }

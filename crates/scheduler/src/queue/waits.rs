@@ -94,7 +94,7 @@ impl Scheduler {
         let firsts: Vec<JobId> = self.plan.lines.iter().filter_map(|line| line.first).collect();
         let old = self.waits.firsts.clone();
         for &id in firsts.iter().filter(|id| !old.contains(id)).chain(old.iter().filter(|id| !firsts.contains(id))) {
-            if let Some(entry) = self.jobs.get(&id).filter(|entry| entry.stint.is_some()) {
+            if let Some(entry) = self.jobs.get(&id).filter(|entry| !entry.classes.is_empty()) {
                 let stint = self.begin_stint(&entry.job, &entry.classes);
                 self.jobs.insert(id, Entry { job: self.with_waits(&entry.job), stint, ..entry.clone() });
             }
@@ -121,7 +121,7 @@ impl Scheduler {
     }
 
     /// As `squeue` has it, but for limits that only a placement would show.
-    fn rough_reason(&self, class: &Class) -> Reason {
+    pub(crate) fn rough_reason(&self, class: &Class) -> Reason {
         let open = || {
             let (spec, job) = (class.spec.as_ref()?, self.job(class.head?.job())?);
             let excess = self.excesses(spec, spec.least_size(), Against::PresentUse).next();

@@ -1,9 +1,13 @@
 //! Answers to queries. Reasons, priorities and start times are derived here, when they are read.
 
+mod census;
 mod cluster;
 mod filter;
 mod jobs;
 mod privacy;
 mod site;
+mod stock;
 
+pub(crate) use census::Headcount;
 pub(crate) use filter::{Match, passes};
+pub use stock::{NodeStock, Stock};

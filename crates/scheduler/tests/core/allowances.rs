@@ -1,6 +1,7 @@
 //! What `free` and `limits` say.
 
 use sluice_model::*;
+use sluice_scheduler::Stock;
 
 use crate::harness::{Cluster, START, minutes};
 
@@ -19,6 +20,11 @@ fn a_gpu_without_cpus_beside_it_is_stranded() {
     let Vacancy { free, total, cpus, memory, stranded, lacking, until, .. } = free(&cluster, 1001).remove(0);
     assert_eq!((free, total, cpus, memory), (3, 4, 3, Mib(7000)));
     assert_eq!((stranded, lacking, until), (2, Some(Resource::Cpu), None));
+
+    let gpus = |cluster: &Cluster| cluster.core.stock("g1").unwrap().gpus[0].1;
+    assert_eq!(gpus(&cluster), Stock { allocated: 1, idle: 1, stranded: 2, unavailable: 0 });
+    cluster.set_node("g1", NodeCommand::Drain);
+    assert_eq!(gpus(&cluster), Stock { allocated: 1, idle: 0, stranded: 0, unavailable: 3 });
 }
 
 #[test]

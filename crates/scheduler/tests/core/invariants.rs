@@ -1,6 +1,6 @@
 //! What must hold at every moment. It reads only what was written and shown, and shares no logic with the core.
 
-use sluice_model::{ArrayTasks, Job, JobState, Seconds};
+use sluice_model::{ArrayTasks, Job, JobState, Reason, Seconds};
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::harness::Cluster;
@@ -55,6 +55,15 @@ pub fn every_waiting_job_has_a_cause(cluster: &Cluster) {
     for view in cluster.views().iter().filter(|view| view.state == JobState::Pending) {
         assert!(!cluster.blockers(view.id).is_empty(), "job {} waits for nothing: {view:?}", view.id);
     }
+}
+
+pub fn the_census_is_that_of_squeue(cluster: &Cluster) {
+    let mut listed = BTreeMap::new();
+    for view in cluster.views() {
+        let reason = if view.state == JobState::Pending { view.reason } else { Reason::None };
+        *listed.entry((view.state, reason)).or_insert(0) += view.array.map_or(1, |array| array.tasks.count().into());
+    }
+    assert_eq!(cluster.core.census(), listed);
 }
 
 /// A new controller looks at every job afresh, so it would start whatever had been left asleep wrongly.

@@ -110,6 +110,7 @@ proptest! {
             invariants::no_attempt_is_launched_twice(&cluster);
             invariants::every_waiting_job_has_a_cause(&cluster);
             invariants::a_full_pass_starts_nothing_more(&cluster);
+            invariants::the_census_is_that_of_squeue(&cluster);
             invariants::the_forecast_fits(&cluster);
         }
     }

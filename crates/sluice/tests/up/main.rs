@@ -7,6 +7,7 @@ mod efficiency;
 mod history;
 mod lifetime;
 mod mail;
+mod metrics;
 mod naming;
 mod notes;
 mod steps;
