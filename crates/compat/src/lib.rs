@@ -70,6 +70,12 @@ pub fn foretell(client: &sluice_rpc::Client, args: Vec<OsString>) -> Result<slui
     sbatch::foretell(client, &mut console, args).map_err(|failure| console.finish(Err(failure)))
 }
 
+/// The submission that `sbatch` makes of `args`, for a cluster that is not asked. A failure has been reported.
+pub fn submission(args: Vec<OsString>) -> Result<sluice_model::Submission, ExitCode> {
+    let mut console = Console::new("sluice").insisting_on_notes();
+    sbatch::submission(&mut console, args).map_err(|failure| console.finish(Err(failure)))
+}
+
 /// Runs one of `COMMANDS`. `args` leaves out the command's own name.
 pub fn run(name: &str, args: Vec<OsString>) -> ExitCode {
     let mut console = Console::new(name);

@@ -226,6 +226,7 @@ impl fmt::Display for Origin {
             Origin::Membership => write!(f, "as the default of your account"),
             Origin::Limit(limit) => write!(f, "inherited from {limit}"),
             Origin::BuiltIn => write!(f, "by default"),
+            Origin::Slurm => write!(f, "as Slurm has it"),
         }
     }
 }

@@ -219,6 +219,8 @@ pub enum Origin {
     Limit(String),
     /// One of `JobSubmitPlugins`.
     SiteRule,
+    /// Read from Slurm, which does not keep where a value came from.
+    Slurm,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

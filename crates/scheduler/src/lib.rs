@@ -14,6 +14,7 @@ mod health;
 mod jobs;
 mod judge;
 mod limits;
+mod observation;
 mod placement;
 mod planning;
 mod preemption;
@@ -36,6 +37,8 @@ use hardware::{Layout, Node, NodeId, NodeSet, Timelines};
 pub use jobs::{Applicant, Stored};
 use jobs::{Arrays, Entry, Indexes};
 use limits::Ledger;
+pub use limits::Pool;
+pub use observation::{Observation, Opinion, OtherView, PoolUse, UNSEEN_JOB, UNSEEN_OWNER};
 pub use planning::Forecast;
 use planning::Plan;
 use queue::Queue;
@@ -110,6 +113,8 @@ pub struct Scheduler {
     /// Jobs whose dependencies have to be looked at again.
     unsettled: OrdSet<JobId>,
     effects: Vec<Effect>,
+    /// Present where another system schedules.
+    observed: Option<Arc<observation::Observed>>,
 }
 
 impl Scheduler {

@@ -37,7 +37,7 @@ impl Scheduler {
         let old = std::mem::replace(self, empty);
         (self.effects, self.vacated, self.accounts) = (old.effects, old.vacated, old.accounts);
         self.priorities = old.priorities;
-        self.lengths = old.lengths;
+        (self.lengths, self.observed) = (old.lengths, old.observed);
         self.arrays = old.arrays.without(old.jobs.values().map(|entry| &*entry.job));
         self.set_reservations(old.reservations.iter().map(|reserved| reserved.reservation.clone()).collect());
         self.adopt(jobs.into_iter(), old.steps.values().cloned());
@@ -93,11 +93,12 @@ impl Scheduler {
             lengths: Default::default(),
             unsettled: Default::default(),
             effects: Vec::new(),
+            observed: None,
             layout,
         }
     }
 
-    fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>, steps: impl Iterator<Item = Arc<Step>>) {
+    pub(crate) fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>, steps: impl Iterator<Item = Arc<Step>>) {
         steps.for_each(|step| self.index_step(step));
         self.queue.disturb();
         let (mut doubtful, mut needs) = (Vec::new(), BTreeMap::new());

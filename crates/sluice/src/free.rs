@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use sluice_model::text::screen::table;
 use sluice_model::text::{hostlist, memory, plain};
 use sluice_model::{Entitlements, Measure, Resource, Timestamp, Vacancy};
-use sluice_rpc::Client;
 use std::process::ExitCode;
 
 use crate::screen::{self, terminal};
+use crate::source::{self, On, Source};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -19,20 +19,33 @@ pub struct Arguments {
     /// For programs: one object for each node and type of GPU
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    on: On,
 }
 
-pub fn run(Arguments { partition, json }: Arguments) -> anyhow::Result<ExitCode> {
-    let client = Client::new();
-    let (mut vacancies, entitlements) = (client.vacancies()?, client.entitlements()?);
+pub fn run(Arguments { partition, json, on }: Arguments) -> anyhow::Result<ExitCode> {
+    let (mut vacancies, entitlements, caveats) = match on.open()? {
+        Source::Sluice(client) => (client.vacancies()?, client.entitlements()?, Vec::new()),
+        Source::Slurm(mut slurm) => {
+            let snapshot = on.blame(slurm.read())?;
+            on.blame(snapshot.needs_nodes().map_err(|refusal| anyhow::anyhow!(refusal.detail)))?;
+            (snapshot.vacancies(), snapshot.entitlements(), snapshot.caveats())
+        }
+        Source::FarSluice(mut far) => {
+            let options = partition.iter().map(|name| format!("--partition={name}"));
+            return on.blame(far.relay("", &source::words("free", json).into_iter().chain(options).collect_vec()));
+        }
+    };
     let known = entitlements.partitions.iter().map(|known| &known.name).collect_vec();
     if let Some(unknown) = partition.iter().find(|name| !known.contains(name)) {
         anyhow::bail!("there is no partition {unknown} for you; there are: {}", known.iter().join(", "));
     }
     vacancies.retain(|vacancy| partition.is_empty() || vacancy.partitions.iter().any(|name| partition.contains(name)));
-    screen::print(&match json {
+    let text = match json {
         true => format!("{}\n", vacancies.iter().map(as_json).collect::<Value>()),
         false => page(&vacancies, screen::now()) + &full_limits(&entitlements),
-    })?;
+    };
+    source::print_with_caveats(&text, &caveats, json)?;
     Ok(ExitCode::SUCCESS)
 }
 

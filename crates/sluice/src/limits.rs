@@ -6,21 +6,28 @@ use serde_json::{Value, json};
 use sluice_model::text::plain;
 use sluice_model::text::screen::table;
 use sluice_model::{Entitlement, Entitlements, LimitUse, PartitionTerms, TimeLimit, Timestamp};
-use sluice_rpc::Client;
 use std::process::ExitCode;
 
 use crate::screen::{self, terminal};
+use crate::source::{self, On, Source};
 
 #[derive(Args)]
 pub struct Arguments {
     /// For programs
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    on: On,
 }
 
-pub fn run(Arguments { json }: Arguments) -> anyhow::Result<ExitCode> {
-    let entitlements = Client::new().entitlements()?;
-    screen::print(&if json { format!("{}\n", as_json(&entitlements)) } else { page(&entitlements, screen::now()) })?;
+pub fn run(Arguments { json, on }: Arguments) -> anyhow::Result<ExitCode> {
+    let (entitlements, caveats) = match on.open()? {
+        Source::Sluice(client) => (client.entitlements()?, Vec::new()),
+        Source::Slurm(mut slurm) => on.blame(slurm.read()).map(|read| (read.entitlements(), read.caveats()))?,
+        Source::FarSluice(mut far) => return on.blame(far.relay("", &source::words("limits", json))),
+    };
+    let text = if json { format!("{}\n", as_json(&entitlements)) } else { page(&entitlements, screen::now()) };
+    source::print_with_caveats(&text, &caveats, json)?;
     Ok(ExitCode::SUCCESS)
 }
 

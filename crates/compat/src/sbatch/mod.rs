@@ -8,7 +8,7 @@ mod tests;
 mod wait;
 
 use bstr::ByteSlice;
-use sluice_model::{Explanation, Submitted};
+use sluice_model::{Explanation, Submission, Submitted};
 use sluice_rpc::Client;
 use std::{ffi::OsString, io::Write};
 
@@ -54,6 +54,17 @@ pub fn foretell(client: &Client, console: &mut Console, args: Vec<OsString>) -> 
     (draft.submission.explain, draft.submission.test_only) = (true, true);
     let answer = submit::send(client, &draft, &choices, Wording("It would be refused"), console)?;
     answer.explanation.map(|answer| *answer).ok_or_else(|| Failure::error("the controller is too old to answer"))
+}
+
+pub fn submission(console: &mut Console, args: Vec<OsString>) -> Result<Submission, Failure> {
+    let (Draft { mut submission, resources, refusal, .. }, choices) = read(&Client::new(), console, args, false)?;
+    if let Some(refusal) = refusal {
+        return Err(Wording("It would be refused").failed(refusal));
+    } else if choices.has(Command::Clusters) {
+        return Err(Failure::error("--clusters cannot be answered here; name that cluster's login host with --on"));
+    }
+    submission.request.resources = resources.into();
+    Ok(submission)
 }
 
 fn submit(client: &Client, console: &mut Console, args: Vec<OsString>) -> Result<(Submitted, Choices), Failure> {

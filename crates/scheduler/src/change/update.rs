@@ -114,6 +114,7 @@ impl Scheduler {
             self.admit(&mut held)?;
             if !old.requeuing {
                 job.needs = held.needs;
+                self.carry_priority(old, &mut job);
             }
         }
         let job = self.save(job);

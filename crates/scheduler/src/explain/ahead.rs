@@ -64,8 +64,16 @@ impl Explainer<'_> {
         } else if !scheduler.is_multifactor() || theirs.priority() == ours.priority() {
             return said("as it came earlier".into());
         }
-        let [our_terms, their_terms] = [(job, partitions[0]), (other, partitions[1])]
-            .map(|(job, partition)| scheduler.priority_factors(job, partition).terms);
+        let factors = [(job, partitions[0]), (other, partitions[1])]
+            .map(|(job, partition)| scheduler.priority_factors(job, partition));
+        // Factors that were worked out here say why Slurm's priorities differ only if they come close to those.
+        let leeway = theirs.priority().abs_diff(ours.priority()) / 4;
+        let is_off =
+            factors.iter().zip([ours, theirs]).any(|(sum, given)| sum.priority.abs_diff(given.priority()) > leeway);
+        if scheduler.observed.is_some() && is_off {
+            return said(format!("{priorities} (sprio -j {},{} shows the factors)", other.id, job.id));
+        }
+        let [our_terms, their_terms] = factors.map(|each| each.terms);
         let gaps =
             our_terms.iter().zip(&their_terms).map(|(ours, theirs)| (theirs.points() - ours.points(), ours, theirs));
         let by_hand =

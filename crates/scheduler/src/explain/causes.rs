@@ -69,7 +69,7 @@ impl Explainer<'_> {
             Blocker::Resources(shortage) => self.shortage_cause(job, shortage),
             Blocker::Priority { ahead } => {
                 let first = ahead.first().map(|&id| (self.mention(id), self.planned_start(id)));
-                let text = match first {
+                let text: String = match first {
                     Some((other, Some(start))) => format!(
                         "There is room for it, but {other} needs that room from {}, and this job's {} would not be over by then.",
                         self.moment(start),
@@ -77,6 +77,8 @@ impl Explainer<'_> {
                     ),
                     _ => "There is room for it, but jobs start strictly in order here.".into(),
                 };
+                let is_slurm = self.scheduler.observed.is_some() && self.scheduler.config().scheduling.backfill;
+                let text = text + if is_slurm { "\nSlurm keeps whole nodes for a job that waits." } else { "" };
                 let mut kept = cause(CauseKind::Priority, "The free hardware is kept for a job ahead of it", text);
                 self.list_jobs(&mut kept, ahead);
                 kept

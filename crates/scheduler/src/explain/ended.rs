@@ -108,7 +108,7 @@ impl Explainer<'_> {
                 at_node(cause(CauseKind::NodeFailure, "A node failed", text))
             }
             (JobState::Cancelled, _) => self.cancel_cause(job),
-            (JobState::Requeued, _) if job.end_reason == Reason::None => {
+            (JobState::Requeued, _) if job.end_reason == Reason::None && self.scheduler.observed.is_none() => {
                 cause(CauseKind::Cancelled, "It was requeued", "It was requeued with scontrol.")
             }
             (_, Some(ScriptResult::Exited(exit))) => exit_cause(*exit),
@@ -125,6 +125,7 @@ impl Explainer<'_> {
             None if job.dependency.has_failed() => {
                 format!("Its dependency could no longer be met: {}.", job.dependency)
             }
+            None if self.scheduler.observed.is_some() => "Slurm does not say by whom.".into(),
             None if job.request.kind != sluice_model::JobKind::Batch => {
                 "The srun or salloc that held it went away.".into()
             }

@@ -7,6 +7,7 @@ mod ended;
 mod entitlements;
 mod groups;
 mod mail;
+mod opinion;
 mod remedies;
 mod running;
 mod sizing;
@@ -41,6 +42,8 @@ pub trait Past {
 pub enum Dialect {
     Sluice,
     Slurm,
+    /// Slurm 22.05, which adds a new type of GPU to a job without taking the old one away.
+    OldSlurm,
 }
 
 /// One user's questions to one snapshot.
@@ -78,6 +81,8 @@ impl Explainer<'_> {
             _ => self.explain_ended(job, blank),
         };
         explanation.notes.extend(self.earlier_attempt(job));
+        // Slurm keeps only the present reason.
+        explanation.waited.retain(|_| self.scheduler.observed.is_none());
         explanation
     }
 
@@ -108,12 +113,14 @@ impl Explainer<'_> {
         cause.jobs = seen.iter().map(|job| job.reference()).collect();
         let described = seen.iter().copied().sorted_by_key(soonest).take(MOST_ROWS);
         cause.rows = described.map(|job| self.row(job, cause.resource.as_ref())).collect();
-        let more = match ids.len() - cause.rows.len() {
-            0 => return,
-            rest if seen.is_empty() => format!("{} of other users", plain::count(rest, "job")),
-            rest => format!("and {rest} more"),
+        let hidden = ids.iter().filter(|&&id| id >= crate::UNSEEN_JOB).count();
+        let more = match ids.len() - hidden - cause.rows.len() {
+            0 => None,
+            rest if seen.is_empty() => Some(format!("{} of other users", plain::count(rest, "job"))),
+            rest => Some(format!("and {rest} more")),
         };
-        cause.rows.push(Row { cells: vec![more] });
+        let hidden = (hidden > 0).then(|| "jobs that Slurm does not show you".into());
+        cause.rows.extend(more.into_iter().chain(hidden).map(|words| Row { cells: vec![words] }));
     }
 
     fn row(&self, job: &Job, resource: Option<&Resource>) -> Row {

@@ -105,8 +105,10 @@ impl Explainer<'_> {
                 answer.notes.push("No start can be planned for it, or for a job that it depends on: a membership expires, or a budget or a reservation runs out, before there is room.".into());
             }
         }
+        let is_understood = self.weigh_opinion(job, &verdict, &mut answer);
         if answer.planned.is_some_and(|planned| planned.since(self.now()) > Seconds::YEAR - Seconds(86_400 * 30)) {
-            answer.notes.push("A job without a time limit is in the way. It counts as running for a year.".into());
+            let has = if self.scheduler.observed.is_some() { "with no known end" } else { "without a time limit" };
+            answer.notes.push(format!("A job {has} is in the way. It counts as running for a year."));
         }
         let booked = self.scheduler.plan.bookings.get(&job.id).into_iter().flat_map(|booking| &booking.nodes);
         let tenants = booked.flat_map(|&node| &self.scheduler.nodes[node].tenants).map(|tenant| &tenant.job);
@@ -125,7 +127,7 @@ impl Explainer<'_> {
                 "That is too late for its --deadline. Unless others end early and it starts by {last}, it is removed."
             ));
         }
-        if self.with_remedies {
+        if self.with_remedies && is_understood {
             answer.remedies = self.remedies(job, &verdict, &chain, &answer);
         }
         answer.notes.extend(self.habit_note(job, &answer.causes));
@@ -202,6 +204,10 @@ impl Explainer<'_> {
                 format!("It {will} not start until you change it or an administrator acts.")
             }
             (Outlook::NeedsAdmin, ..) => format!("It {will} not start until an administrator acts."),
+            (Outlook::WillStart, _, None) => "There is no telling when it starts.".into(),
+            (_, _, Some(planned)) if planned <= self.now() && answer.causes.is_empty() => {
+                "Nothing that can be seen is in its way.".into()
+            }
             (_, _, Some(planned))
                 if answer
                     .causes
@@ -217,6 +223,9 @@ impl Explainer<'_> {
                 )
             }
             (_, Some(_), Some(planned)) => format!("It should start about {}{place}.", self.moment(planned)),
+            (_, None, Some(planned)) if self.scheduler.observed.is_some() => {
+                format!("It is planned for {}{place} if others use all their time.", self.moment(planned))
+            }
             (_, None, Some(planned)) => format!(
                 "It is planned for {}{place} if others use all their time (no past runs to go by).",
                 self.moment(planned)

@@ -134,6 +134,18 @@ impl Scheduler {
         old != new
     }
 
+    /// Whatever the pool holds beyond its known jobs.
+    pub(crate) fn count_unseen(&mut self, crate::PoolUse { pool, resource, held }: crate::PoolUse, until: Timestamp) {
+        let meter = Arc::new(Meter::new(pool, Measure::Held, resource));
+        // A node counts once however many jobs are on it, so a mere number cannot be added.
+        if let (amount @ 1.., false) =
+            (held.saturating_sub(self.ledger.total(&meter)), meter.resource == Resource::Node)
+        {
+            let holding = Holding { amount, until, usage_factor: Factor::ONE, nodes: Vec::new() };
+            self.ledger.enter(meter, crate::UNSEEN_JOB, holding);
+        }
+    }
+
     pub(crate) fn recount_ledger(&mut self) {
         self.ledger = Ledger::default();
         for job in self.live_jobs_where(|job| self.may_count(job)) {

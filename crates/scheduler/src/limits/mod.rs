@@ -12,4 +12,5 @@ pub(crate) use check::{Against, Excess, Size};
 pub(crate) use ledger::Ledger;
 pub(crate) use narrowing::Fit;
 pub(crate) use quota::Quotas;
-pub(crate) use terms::{Cap, Meter, Pool, Terms};
+pub use terms::Pool;
+pub(crate) use terms::{Cap, Meter, Terms};

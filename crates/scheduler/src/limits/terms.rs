@@ -12,7 +12,7 @@ use crate::queue::ClassKey;
 
 /// Whose jobs count together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Pool {
+pub enum Pool {
     Cluster,
     Qos(String),
     QosAccount {

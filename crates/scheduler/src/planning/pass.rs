@@ -255,6 +255,7 @@ impl Scheduler {
                     return Outcome::Asleep;
                 };
                 plan.book(scheduler, rank, spec, &placement, start);
+                plan.keep_whole_nodes(scheduler, &placement, start);
                 plan.promise(placement, start, start + spec.time_limit.planned());
                 from = start;
             }

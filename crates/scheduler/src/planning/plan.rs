@@ -1,13 +1,13 @@
 //! The hardware that running jobs hold and waiting jobs have been promised.
 
 use itertools::Itertools;
-use sluice_model::{JobId, Timestamp, Tres};
+use sluice_model::{JobId, Seconds, Timestamp, Tres};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Scheduler;
-use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Timelines};
+use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Tenancy, Timelines};
 use crate::limits::{Against, Quotas};
 use crate::placement::{Placement, Search};
 use crate::queue::{Rank, Spec};
@@ -46,6 +46,17 @@ impl Plan {
     pub fn occupy(&mut self, placement: &Placement, from: Timestamp, until: Timestamp) {
         for (claim, load) in placement {
             Arc::make_mut(self.timelines.add(claim.node)).add(from, until, load);
+        }
+    }
+
+    /// Slurm lets no job run on a node across the start that it plans there for another, however small both are.
+    pub fn keep_whole_nodes(&mut self, scheduler: &Scheduler, placement: &Placement, start: Timestamp) {
+        let (ahead, moment) = (start.since(scheduler.now), Seconds(1));
+        if scheduler.observed.as_ref().is_some_and(|observed| ahead > moment && ahead <= observed.view.window) {
+            let closed = Load { tenancy: Tenancy::Closed, ..Load::default() };
+            for (claim, _) in placement {
+                Arc::make_mut(self.timelines.add(claim.node)).add(start - moment, start, &closed);
+            }
         }
     }
 

@@ -40,8 +40,13 @@ impl Scheduler {
         !self.config().scheduling.priority_by_arrival
     }
 
+    /// Whether a job's priority is that in its record, rather than worked out when it is needed.
+    pub(crate) fn ranks_by_record(&self) -> bool {
+        !self.is_multifactor() || self.observed.is_some()
+    }
+
     pub fn age_counts(&self) -> bool {
-        self.counts(&PriorityFactor::Age)
+        !self.ranks_by_record() && self.counts(&PriorityFactor::Age)
     }
 
     /// Whether age grows from submission on, whatever holds the job back.

@@ -89,7 +89,7 @@ impl Scheduler {
     pub(crate) fn seat(&self, job: &Job, choice: usize) -> Seat {
         let ages = self.age_counts() && !job.priority_fixed;
         Seat {
-            base_priority: Reverse(if self.is_multifactor() { 0 } else { job.base_priority }),
+            base_priority: Reverse(if self.ranks_by_record() { job.base_priority } else { 0 }),
             accrues_since: if ages { job.accrues_since.unwrap_or(Timestamp::NEVER) } else { Seat::EARLIEST },
             submitted: job.submitted,
             array: job.array_id(),
@@ -114,7 +114,7 @@ impl Scheduler {
         let points = standing.points + self.kept_points(key, seat.submitted);
         let priority = match key.fixed_priority {
             Some(fixed) => fixed,
-            None if !self.is_multifactor() => seat.base_priority.0.saturating_add_signed(key.nice.saturating_neg()),
+            None if self.ranks_by_record() => seat.base_priority.0.saturating_add_signed(key.nice.saturating_neg()),
             None if !self.age_counts() || seat.is_ageless() => points as u32,
             None => (points + self.age_points(Some(seat.accrues_since))) as u32,
         };

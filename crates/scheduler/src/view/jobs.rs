@@ -95,6 +95,10 @@ impl Scheduler {
         };
         if job.state == JobState::Pending {
             self.describe_wait(job, &mut view, forecast, obstacles);
+            if let Some(said) = self.opinion_on(job.id) {
+                (view.reason, view.start) = (said.reason, said.start.or(view.start));
+                view.end = view.start.zip(job.needs.time_limit.seconds()).map(|(start, length)| start + length);
+            }
         }
         view
     }

@@ -12,7 +12,8 @@ impl Scheduler {
     }
 
     pub fn may_see_job(&self, caller: &Identity, job: &Job) -> bool {
-        !self.config().private_data.jobs || self.may_manage(caller, job) || self.sees_everything(caller)
+        job.owner.uid != crate::UNSEEN_OWNER
+            && (!self.config().private_data.jobs || self.may_manage(caller, job) || self.sees_everything(caller))
     }
 
     pub(crate) fn may_see_reservation(&self, caller: &Identity, reserved: &Reserved) -> bool {

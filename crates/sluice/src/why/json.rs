@@ -1,19 +1,31 @@
 //! An explanation for programs. Fields may be added, and never changed.
 
 use serde_json::{Value, json};
-use sluice_model::{Cause, Explanation, JobRef, Remedy, Start};
+use sluice_foreign::Snapshot;
+use sluice_model::{Cause, Explanation, JobRef, Outlook, Remedy, Start};
 
 use crate::screen::rfc_3339 as time;
 
 /// An array's tasks may need several answers. The first is that for those which wait, and holds the `others`.
-pub fn of_one(answers: &[Explanation]) -> String {
-    let mut whole = answers.first().map(explanation).unwrap_or_default();
-    whole["others"] = answers.iter().skip(1).map(explanation).collect();
+pub fn of_one(answers: &[Explanation], slurm: Option<&Snapshot>) -> String {
+    let mut each = answers.iter().map(|answer| with_opinion(answer, slurm));
+    let mut whole = each.next().unwrap_or_default();
+    whole["others"] = each.collect();
     format!("{whole}\n")
 }
 
-pub fn of_many(answers: &[Explanation]) -> String {
-    format!("{}\n", answers.iter().map(explanation).collect::<Value>())
+pub fn of_many(answers: &[Explanation], slurm: Option<&Snapshot>) -> String {
+    format!("{}\n", answers.iter().map(|answer| with_opinion(answer, slurm)).collect::<Value>())
+}
+
+fn with_opinion(answer: &Explanation, slurm: Option<&Snapshot>) -> Value {
+    let mut whole = explanation(answer);
+    if let Some(slurm) = slurm {
+        let said = slurm.opinion_on(&answer.job).filter(|_| answer.outlook < Outlook::Running);
+        let (reason, start) = (said.map(|said| &said.words), said.and_then(|said| time(said.start?)));
+        whole["slurm"] = json!({"version": slurm.version(), "reason": reason, "start": start});
+    }
+    whole
 }
 
 fn explanation(answer: &Explanation) -> Value {

@@ -30,11 +30,7 @@ impl Config {
 
     /// Reads the text of a `slurm.conf` alone, which need name no cluster and no controller.
     pub fn from_text(slurm_conf: &str) -> Result<Config, ConfigError> {
-        let mut reader = LineReader::default();
-        reader.read_text(Path::new("slurm.conf"), slurm_conf);
-        let mut findings = Findings(reader.problems);
-        let config = assemble(&Config::default().path, &reader.lines, &[], &mut findings);
-        Report { config, findings: findings.in_order() }.into_config()
+        Report::of_text(slurm_conf).into_config()
     }
 
     /// What a daemon should log when it starts.
@@ -62,6 +58,15 @@ impl Report {
         let mut config = assemble(path, &reader.lines, &cgroup_lines, &mut findings);
         gres::read(&gres_lines, &mut config, &mut findings);
         cluster::require_identity(&config, &mut findings);
+        Report { config, findings: findings.in_order() }
+    }
+
+    /// Of the text of a `slurm.conf` alone.
+    pub fn of_text(slurm_conf: &str) -> Report {
+        let mut reader = LineReader::default();
+        reader.read_text(Path::new("slurm.conf"), slurm_conf);
+        let mut findings = Findings(reader.problems);
+        let config = assemble(&Config::default().path, &reader.lines, &[], &mut findings);
         Report { config, findings: findings.in_order() }
     }
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use super::trial::Effect;
 use super::{Adviser, Edit, Offer, act, edit, quoted, remedy};
+use crate::explain::Dialect;
 use crate::explain::chain::{Chain, Snag};
 
 /// Of each kind of alternative, and of the user's own jobs that are in the way.
@@ -152,7 +153,8 @@ impl Adviser<'_> {
     }
 
     fn other_gpu_types(&self) -> Vec<(Edit, String)> {
-        let Some(asked) = self.gpus().filter(|asked| asked.kind.is_some()) else { return Vec::new() };
+        let may_change = self.explainer.dialect != Dialect::OldSlurm;
+        let Some(asked) = self.gpus().filter(|asked| asked.kind.is_some() && may_change) else { return Vec::new() };
         let pools = self.explainer.scheduler.config().nodes.iter().flat_map(|node| &node.gres);
         let kinds = pools
             .filter(|pool| pool.name == GPU && pool.kind != asked.kind)
@@ -180,12 +182,20 @@ impl Adviser<'_> {
         let short = gpus.kind.iter().cloned().chain([gpus.count.to_string()]).join(":");
         let (gres, with_option) =
             (vec![gpus], |edit, option| Edit { option: Some(format!("{option}={}", quoted(&short))), ..edit });
-        let (plain, prefixed) = (gres::write(&gres), gres::write_prefixed(&gres));
+        // Slurm 22.05 passes over `gres/`, and every version takes `gres:`.
+        let (plain, is_slurm) = (gres::write(&gres), self.explainer.dialect != Dialect::Sluice);
+        let prefixed = if is_slurm { format!("gres:{plain}") } else { gres::write_prefixed(&gres) };
+        let total = Gres { count: gres[0].count.saturating_mul(self.job.needs.tasks.into()), ..gres[0].clone() };
         match (wants.gres_per_node.len(), wants.gres_per_job.len(), wants.gres_per_task.len()) {
             (1, ..) => Some(edit(JobChange::GresPerNode { gres }, "Gres", "--gres", plain)),
             (_, 1, _) => Some(with_option(edit(JobChange::GresPerJob { gres }, "TresPerJob", "", prefixed), "--gpus")),
             (.., 1) => {
-                Some(with_option(edit(JobChange::GresPerTask { gres }, "TresPerTask", "", prefixed), "--gpus-per-task"))
+                let mut each = edit(JobChange::GresPerTask { gres }, "TresPerTask", "", prefixed);
+                // Slurm 22.05 holds the new number against the total that it worked out from the old one.
+                if self.explainer.dialect == Dialect::OldSlurm {
+                    each.words += &format!(" TresPerJob={}", quoted(format!("gres:{total}")));
+                }
+                Some(with_option(each, "--gpus-per-task"))
             }
             _ => None,
         }

@@ -78,6 +78,8 @@ impl Adviser<'_> {
             Dial::Time => (needs.time_limit.planned().0 / 60, &MINUTES),
             Dial::Memory => (needs.tres.memory.0 / self.memory_parts(), &MEBIBYTES),
             Dial::CpusPerTask => (wants.cpus_per_task?.into(), &COUNTS),
+            // Only an administrator may change how many tasks go on a node, and Slurm would go on allotting those.
+            Dial::Tasks if wants.tasks_per_node.is_some() && self.explainer.dialect != Dialect::Sluice => return None,
             Dial::Tasks => (wants.tasks?.into(), &COUNTS),
             Dial::Gpus => (self.gpus()?.count, &COUNTS),
             Dial::Nodes => (wants.nodes?.min.into(), &COUNTS),
@@ -129,15 +131,18 @@ impl Adviser<'_> {
     }
 
     fn offer(&self, settings: &[(Dial, u64)], habit: Option<Habit>) -> Offer {
-        let edits = settings.iter().flat_map(|&(dial, value)| self.edits(dial, value)).collect();
+        let mut edits = settings.iter().flat_map(|&(dial, value)| self.edits(dial, value)).collect_vec();
+        if let Some(last) = edits.last_mut() {
+            last.words = [last.words.clone()].into_iter().chain(self.totals_for_slurm(settings)).join(" ");
+        }
         let asks = settings.iter().map(|&(dial, value)| self.describe(dial, value)).join(" and ");
         let warnings = settings.iter().filter_map(|&(dial, value)| self.too_little(dial, value, habit?));
         self.update(edits, [format!("asks for {asks}")].into_iter().chain(warnings).join("; "))
     }
 
     fn edits(&self, dial: Dial, value: u64) -> Vec<Edit> {
-        let (count, needs) = (u32::try_from(value).unwrap_or(u32::MAX), &self.job.needs);
-        let mut edits = vec![match dial {
+        let count = u32::try_from(value).unwrap_or(u32::MAX);
+        vec![match dial {
             Dial::Time => {
                 let limit = TimeLimit::Minutes(count);
                 edit(JobChange::TimeLimit(limit), "TimeLimit", "--time", duration::long_limit(limit))
@@ -159,21 +164,42 @@ impl Adviser<'_> {
                     self.gpus().and_then(|gpus| self.edit_gpus(Gres { count: value, ..gpus.clone() })),
                 );
             }
-            Dial::Nodes => edit(JobChange::Nodes(NodeRange { min: count, max: count }), "NumNodes", "--nodes", count),
-        }];
-        // Slurm keeps the totals that it worked out at submission, unless they are given anew.
-        if self.explainer.dialect == Dialect::Slurm {
-            let tasks_per_node = self.job.request.resources.tasks_per_node.unwrap_or(1);
-            match dial {
-                Dial::CpusPerTask => {
-                    edits[0].words +=
-                        &format!(" NumCPUs={} MinCPUsNode={}", count * needs.tasks.max(1), count * tasks_per_node)
-                }
-                Dial::Tasks => edits[0].words += &format!(" NumCPUs={}", count * needs.cpus_per_task.max(1)),
-                _ => {}
+            Dial::Nodes => {
+                let nodes = edit(JobChange::Nodes(NodeRange { min: count, max: count }), "NumNodes", "--nodes", count);
+                // To Slurm 22.05 a single number is only the least.
+                let most = if self.explainer.dialect == Dialect::Sluice { String::new() } else { format!("-{count}") };
+                Edit { words: nodes.words.clone() + &most, ..nodes }
             }
+        }]
+    }
+
+    /// Slurm keeps the totals that it worked out at submission, unless they are given anew.
+    fn totals_for_slurm(&self, settings: &[(Dial, u64)]) -> Vec<String> {
+        let (wants, needs) = (&self.job.request.resources, &self.job.needs);
+        let set = |wanted: Dial| settings.iter().find(|(dial, _)| *dial == wanted).map(|&(_, value)| value);
+        let (cpus, tasks, nodes) = (set(Dial::CpusPerTask), set(Dial::Tasks), set(Dial::Nodes));
+        if self.explainer.dialect == Dialect::Sluice || cpus.or(tasks).or(nodes).is_none() {
+            return Vec::new();
         }
-        edits
+        let on_a_node = u64::from(wants.tasks_per_node.unwrap_or(1));
+        let by_nodes = nodes.filter(|_| wants.tasks.is_none()).map(|nodes| nodes * on_a_node);
+        let all =
+            tasks.or(by_nodes).unwrap_or(needs.tasks.max(1).into()) * cpus.unwrap_or(needs.cpus_per_task.max(1).into());
+        let memory = match needs.memory {
+            Some(Memory::PerCpu(each)) if set(Dial::Memory).is_none() && self.is_short_of_memory() => Some(each.0),
+            _ => None,
+        };
+        let totals = [
+            ("NumTasks", by_nodes),
+            ("NumCPUs", Some(all)),
+            ("MinCPUsNode", cpus.map(|cpus| cpus * on_a_node)),
+            ("MinMemoryCPU", memory),
+        ];
+        totals.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?))).collect()
+    }
+
+    fn is_short_of_memory(&self) -> bool {
+        self.answer.causes.iter().any(|cause| matches!(cause.resource, Some(Resource::Memory | Resource::Billing)))
     }
 
     fn describe(&self, dial: Dial, value: u64) -> String {
