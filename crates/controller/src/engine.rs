@@ -17,6 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::explanations::Desk;
 use crate::forecaster::Forecaster;
+use crate::leadership::Deposed;
 use crate::links::{LinkId, Links};
 use crate::mail::Mailer;
 use crate::{Shared, hooks, now};
@@ -106,6 +107,7 @@ impl Engine {
             forecast: ArcSwap::default(),
             metrics: Default::default(),
             readers: store.readers(),
+            lease: store.lease(),
             turns: Default::default(),
             started: now(),
         });
@@ -219,15 +221,20 @@ impl Engine {
         if !writes.is_empty()
             && let Err(error) = self.shared.metrics.committing(|| self.store.commit(&writes, &round.blobs))
         {
+            if error.ends_the_lead() {
+                // It may have been saved after all, so the callers hear nothing, and ask the next leader.
+                return Err(error.into());
+            }
             round.promises.into_iter().for_each(|promise| promise(Err(RefusalCode::NotSaved.because(&error))));
             return self.recover(error).map(|()| false);
         }
+        anyhow::ensure!(self.shared.is_leading(), Deposed);
         let previous = self.shared.snapshot.swap(Arc::new(self.scheduler.clone()));
         round.promises.into_iter().for_each(|promise| promise(Ok(())));
         if !writes.is_empty() {
             self.shared.commits.send_replace(());
         }
-        effects.into_iter().for_each(|effect| self.carry_out(effect));
+        effects.into_iter().try_for_each(|effect| self.carry_out(effect))?;
         round.broadcasts.iter().for_each(|task| self.links.broadcast(task));
         self.shared.metrics.count_starts(&writes, &previous);
         // Freeing the old snapshot can wait until everybody has been served.
@@ -235,23 +242,28 @@ impl Engine {
         Ok(!writes.is_empty())
     }
 
-    fn carry_out(&mut self, effect: Effect) {
+    fn carry_out(&mut self, effect: Effect) -> sluice_store::Result<()> {
         match effect {
-            Effect::Launch(job) => self.launch(job),
+            Effect::Launch(job) => self.launch(job)?,
             Effect::Order { node, task } => self.links.send(&node, task),
             Effect::Mail(mail) => self.mailer.send(mail, self.scheduler.config().clone()),
             Effect::Prolog(job) => hooks::prolog(job, self.scheduler.config().clone(), self.own_requests.clone()),
             Effect::Epilog(job) => hooks::epilog(job, self.scheduler.config().clone()),
             Effect::Write(_) => {}
         }
+        Ok(())
     }
 
-    fn launch(&mut self, job: Arc<Job>) {
-        let Some(node) = job.allocation.as_ref().and_then(|given| given.batch_host()).map(String::from) else { return };
+    fn launch(&mut self, job: Arc<Job>) -> sluice_store::Result<()> {
+        let Some(node) = job.allocation.as_ref().and_then(|given| given.batch_host()).map(String::from) else {
+            return Ok(());
+        };
         match (self.store.blob(job.script), self.store.blob(job.environment)) {
             (Ok(Some(script)), Ok(Some(environment))) => {
                 self.links.send(&node, NodeTask::Launch { job, script: script.into(), environment: environment.into() })
             }
+            // The next leader launches it.
+            (Err(error), _) | (_, Err(error)) if error.ends_the_lead() => return Err(error),
             (script, environment) => {
                 let cause =
                     script.err().or(environment.err()).map_or("it is missing".into(), |error| error.to_string());
@@ -261,13 +273,11 @@ impl Engine {
                     .send(&node, NodeTask::Terminate { run: job.run(), cause: sluice_model::Termination::Orphaned });
             }
         }
+        Ok(())
     }
 
     /// After a failed commit the disk is the truth. Nodes connect anew, and repeat what they reported.
     fn recover(&mut self, error: sluice_store::Error) -> anyhow::Result<()> {
-        if matches!(error, sluice_store::Error::Superseded(_)) {
-            return Err(error.into());
-        }
         log::error!("a change could not be saved, and is undone: {error}");
         let config = self.shared.snapshot.load().config().clone();
         self.scheduler = load(config, &self.store, &self.reader)?;

@@ -10,6 +10,7 @@ mod forecaster;
 mod health;
 mod hooks;
 mod janitor;
+pub mod leadership;
 mod links;
 mod mail;
 mod metrics;
@@ -25,7 +26,7 @@ use sluice_model::Timestamp;
 use sluice_model::config::Config;
 use sluice_rpc::{ClusterKey, LocalSocket, steps_socket_beside};
 use sluice_scheduler::{Forecast, Scheduler};
-use sluice_store::{Readers, Store};
+use sluice_store::{Lease, Readers};
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -54,8 +55,16 @@ struct Shared {
     forecast: ArcSwap<Forecast>,
     metrics: metrics::Metrics,
     readers: Readers,
+    /// Where another controller could take over.
+    lease: Option<Lease>,
     turns: turns::Turns,
     started: Timestamp,
+}
+
+impl Shared {
+    fn is_leading(&self) -> bool {
+        self.lease.as_ref().is_none_or(Lease::is_held)
+    }
 }
 
 fn now() -> Timestamp {
@@ -63,27 +72,47 @@ fn now() -> Timestamp {
 }
 
 /// Serves until SIGTERM, SIGINT or `scontrol shutdown`. Jobs go on running without it.
+///
+/// Fails with [`leadership::Deposed`] if it may stand for the lead again, in a new process.
 pub fn run(config: Config, options: Options) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
+    let can_stand_by = config.state_store.url.is_some();
     let served = runtime.block_on(serve(config, options));
     // A query whose caller has stopped reading must not hold up the exit.
     runtime.shutdown_background();
-    served
+    served.map_err(|error| match error.downcast_ref::<sluice_store::Error>() {
+        Some(cause) if can_stand_by && cause.ends_the_lead() => error.context(leadership::Deposed),
+        _ => error,
+    })
 }
 
-async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
+async fn serve(mut config: Config, options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = signal(SignalKind::hangup())?;
-    let store = Store::open(&config.state_dir)?;
     let key = ClusterKey::beside(&config.path)?;
+    let store = tokio::select! {
+        store = leadership::open_store(&config, &key, &options.socket) => store?,
+        _ = terminate.recv() => None,
+        _ = interrupt.recv() => None,
+    };
+    let Some(store) = store else { return Ok(()) };
+    let lease = store.lease();
+    if lease.is_some() {
+        // It may have stood by for months.
+        config = leadership::reread(config);
+    }
     let remote = if options.tcp { Some(listen(config.controller_port).await?) } else { None };
     let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
     let rules = rules::SiteRules::default();
     rules.prepare(&config).await?;
     let janitor = store.janitor();
     let metrics_address = config.metrics_address;
-    let (engine, requests) = Engine::start(Arc::new(config), store)?;
-    metrics::listen(&engine.shared(), metrics_address).await?;
+    let (engine, requests) = tokio::task::block_in_place(|| Engine::start(Arc::new(config), store))?;
+    match metrics::listen(&engine.shared(), metrics_address).await {
+        // The address may be another controller's, which must not keep this one from taking over.
+        Err(error) if lease.is_some() => log::error!("going on without metrics: {error:#}"),
+        listening => listening?,
+    }
     let janitor = janitor::Janitor::start(engine.shared(), janitor)?;
     let controller = Arc::new(Controller::new(engine.shared(), engine.desk(), requests.clone(), gate, rules, janitor));
     tokio::spawn(health::order_checks(engine.shared(), requests.downgrade()));
@@ -115,8 +144,12 @@ async fn serve(config: Config, options: Options) -> anyhow::Result<()> {
         served = local => served.context("the local socket failed"),
         served = remote => served.context("the port failed"),
         ended = &mut engine => ended?,
+        deposed = leadership::lapse(lease.clone()) => Err(deposed.into()),
         never = signals => never,
     };
+    if let Some(lease) = lease.filter(|_| ended.is_ok()) {
+        tokio::task::block_in_place(|| lease.resign(controller.was_shut_down()));
+    }
     ended
 }
 

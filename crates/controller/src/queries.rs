@@ -10,7 +10,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use crate::turns::Turn;
-use crate::{Shared, now};
+use crate::{Shared, leadership, now};
 
 const PAGE_JOBS: usize = 512;
 /// A page of records also ends here, since one job's arguments can be long.
@@ -163,8 +163,12 @@ impl<'t> Inquiry<'_, 't> {
             Query::Script(job) => self.private_text(job, |job| job.script),
             Query::Environment(job) => self.private_text(job, |job| job.environment),
             Query::Ping => {
-                let host = config.controllers.first().map(|host| host.name.clone()).unwrap_or_default();
-                Ok(Answer::Pong { cluster: config.cluster_name.clone(), host })
+                let standing_by = self.shared.lease.as_ref().map(|lease| lease.standing_by()).unwrap_or_default();
+                Ok(Answer::Pong {
+                    cluster: config.cluster_name.clone(),
+                    host: leadership::own_host(config),
+                    standing_by,
+                })
             }
         }
     }

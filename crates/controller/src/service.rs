@@ -9,7 +9,7 @@ use sluice_model::{
 use sluice_scheduler::{Applicant, Scheduler, Stored};
 use sluice_store::Blob;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
@@ -20,7 +20,7 @@ use crate::janitor::Janitor;
 use crate::links::LinkId;
 use crate::rules::SiteRules;
 use crate::watch::Watch;
-use crate::{Shared, now, queries};
+use crate::{Shared, leadership, now, queries};
 
 /// Lets the reply to `scontrol shutdown`, and the nodes' orders, leave first.
 const SHUTDOWN_DELAY: Duration = Duration::from_millis(200);
@@ -33,6 +33,7 @@ pub(crate) struct Controller {
     gate: Gate,
     rules: SiteRules,
     janitor: Janitor,
+    shut_down: AtomicBool,
 }
 
 /// Runs work that blocks, off the runtime's own threads.
@@ -49,7 +50,28 @@ impl Controller {
         rules: SiteRules,
         janitor: Janitor,
     ) -> Self {
-        Controller { shared, desk, requests, links: AtomicU64::new(0), gate, rules, janitor }
+        Controller {
+            shared,
+            desk,
+            requests,
+            links: AtomicU64::new(0),
+            gate,
+            rules,
+            janitor,
+            shut_down: AtomicBool::new(false),
+        }
+    }
+
+    /// By `scontrol shutdown`, rather than a signal.
+    pub fn was_shut_down(&self) -> bool {
+        self.shut_down.load(Ordering::Relaxed)
+    }
+
+    /// A former leader answers nothing. Its connections are about to drop, which sends callers to the new one.
+    async fn confirm_lead(&self) {
+        if !self.shared.is_leading() {
+            std::future::pending().await
+        }
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
@@ -131,9 +153,8 @@ impl Controller {
         let config = blocking(move || {
             let config =
                 Config::load(&running.path).map_err(|error| RefusalCode::InvalidConfiguration.because(error))?;
-            if (&config.state_dir, config.controller_port) != (&running.state_dir, running.controller_port) {
-                let restart = "a new StateSaveLocation or SlurmctldPort takes a restart of the controller";
-                return Err(RefusalCode::InvalidConfiguration.because(restart));
+            if leadership::takes_a_restart(&running, &config) {
+                return Err(RefusalCode::InvalidConfiguration.because(leadership::RESTART));
             }
             config.warnings().iter().for_each(|warning| log::warn!("{warning}"));
             Ok(Arc::new(config))
@@ -182,6 +203,7 @@ async fn owner(caller: &Arc<Identity>, user: Option<Uid>, group: Option<Gid>) ->
 
 impl sluice_rpc::Service for Controller {
     async fn submit(&self, caller: Identity, mut submission: Submission) -> Result<Submitted, Refusal> {
+        self.confirm_lead().await;
         check_size(&submission)?;
         let caller = Arc::new(caller);
         let owner = owner(&caller, submission.as_user, submission.as_group).await?;
@@ -194,10 +216,12 @@ impl sluice_rpc::Service for Controller {
     }
 
     async fn change(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {
+        self.confirm_lead().await;
         let (reconfigure, shutdown) = (change == Change::Reconfigure, matches!(change, Change::Shutdown { .. }));
         let snapshot = self.shared.snapshot.load_full();
         let changed = self.rules.change(snapshot, caller, change, |caller, change| self.apply(caller, change)).await?;
         if shutdown {
+            self.shut_down.store(true, Ordering::Relaxed);
             let requests = self.requests.clone();
             tokio::spawn(async move {
                 tokio::time::sleep(SHUTDOWN_DELAY).await;
@@ -208,6 +232,7 @@ impl sluice_rpc::Service for Controller {
     }
 
     async fn query(&self, caller: Identity, query: Query) -> Result<mpsc::Receiver<Result<Answer, Refusal>>, Refusal> {
+        self.confirm_lead().await;
         let (shared, requests) = (self.shared.clone(), self.requests.clone());
         Ok(match query {
             Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),

@@ -84,6 +84,8 @@ pub enum Answer {
     Pong {
         cluster: String,
         host: String,
+        /// The other hosts whose controllers are up.
+        standing_by: Vec<String>,
     },
     Steps {
         steps: Vec<Arc<Step>>,

@@ -34,7 +34,9 @@ pub struct Client {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pong {
     pub cluster: String,
+    /// The one that leads.
     pub host: String,
+    pub standing_by: Vec<String>,
 }
 
 /// Whether a call may be sent again when its first sending may have been carried out.
@@ -242,7 +244,7 @@ impl Client {
     /// Asks once, without waiting for a restart.
     pub fn ping(&self) -> Result<Pong, ClientError> {
         match self.impatient().ask(Query::Ping)? {
-            Some(Answer::Pong { cluster, host }) => Ok(Pong { cluster, host }),
+            Some(Answer::Pong { cluster, host, standing_by }) => Ok(Pong { cluster, host, standing_by }),
             _ => Err(unanswered()),
         }
     }

@@ -70,6 +70,7 @@ impl LocalUsers {
 
 pub fn vouch<T>(caller: Identity, message: T) -> Request<T> {
     let mut request = Request::new(message);
+    crate::version::state(request.metadata_mut());
     request.metadata_mut().insert_bin(CALLER, MetadataValue::from_bytes(&caller.into_wire().encode_to_vec()));
     request
 }

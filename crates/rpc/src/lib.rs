@@ -20,6 +20,7 @@ mod steps;
 mod tests;
 mod tls;
 mod transport;
+mod version;
 mod wire;
 
 pub use client::{Client, Pong};

@@ -5,11 +5,11 @@ use sluice_model::{Order, Report};
 use std::{io, path::PathBuf, sync::Arc};
 use tokio::sync::mpsc;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
-use tonic::Streaming;
+use tonic::{Request, Streaming};
 
 use crate::transport::{self, Connection, Stub};
 use crate::wire::Wire;
-use crate::{ClientError, ClusterKey, socket, tls};
+use crate::{ClientError, ClusterKey, socket, tls, version};
 
 /// How many messages wait at either end of a link before their sender does.
 pub const LINK_QUEUE: usize = 256;
@@ -23,7 +23,7 @@ enum Route {
 }
 
 impl ControllerLink {
-    /// To the first of `hosts` that answers.
+    /// To whichever of `hosts` answers: only a controller that leads listens.
     pub fn tls(hosts: Vec<String>, port: u16, key: &ClusterKey) -> ControllerLink {
         ControllerLink(Arc::new(Route::Tls { hosts, port, config: key.client.clone() }))
     }
@@ -36,7 +36,11 @@ impl ControllerLink {
     /// Makes one new connection. The orders close when it drops.
     pub async fn attach(&self) -> Result<(mpsc::Sender<Report>, mpsc::Receiver<Order>), ClientError> {
         let (reports, outgoing) = mpsc::channel::<Report>(LINK_QUEUE);
-        let incoming = self.stub().attach(ReceiverStream::new(outgoing).map(Wire::into_wire)).await?.into_inner();
+        let mut greeting = Request::new(ReceiverStream::new(outgoing).map(Wire::into_wire));
+        version::state(greeting.metadata_mut());
+        let answer = self.stub().attach(greeting).await?;
+        version::check(answer.metadata(), "this node", "the controller")?;
+        let incoming = answer.into_inner();
         let (sender, orders) = mpsc::channel(LINK_QUEUE);
         tokio::spawn(relay(incoming, sender));
         Ok((reports, orders))
@@ -49,7 +53,11 @@ impl ControllerLink {
     /// Each stub has a connection of its own.
     pub(crate) fn stub(&self) -> Stub {
         let route = self.0.clone();
-        transport::stub(transport::channel(transport::watchful_endpoint(), move || route.clone().connect()))
+        let endpoint = match &*route {
+            Route::Tls { hosts, .. } if hosts.len() > 1 => transport::suspicious_endpoint(),
+            _ => transport::watchful_endpoint(),
+        };
+        transport::stub(transport::channel(endpoint, move || route.clone().connect()))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::link::{LINK_QUEUE, relay};
 use crate::schema::{self, controller_server::Controller};
 use crate::transport::routes;
 use crate::wire::Wire;
-use crate::{ClusterKey, LocalSocket, tls};
+use crate::{ClusterKey, LocalSocket, tls, version};
 
 /// What the controller does for its callers. A call's future is dropped if the caller hangs up.
 pub trait Service: Send + Sync + 'static {
@@ -58,7 +58,10 @@ impl<S> Served<S> {
     async fn open<W, T: Wire<W>>(&self, request: Request<W>) -> Result<(Identity, T), Status> {
         let caller = match &self.witness {
             Witness::Kernel(users) => users.identify(identity::peer(&request)?).await?,
-            Witness::Daemon => identity::vouched_for(&request)?,
+            Witness::Daemon => {
+                version::check(request.metadata(), "the controller", "this host's daemon")?;
+                identity::vouched_for(&request)?
+            }
         };
         Ok((caller, T::from_wire(request.into_inner())?))
     }
@@ -94,6 +97,8 @@ impl<S: Service> Controller for Served<S> {
         {
             return Err(Status::permission_denied("only the controller's own user may attach a node here"));
         }
+        version::check(request.metadata(), "the controller", "the node")
+            .inspect_err(|refusal| log::warn!("refused a node: {}", refusal.message()))?;
         let (sender, reports) = mpsc::channel(LINK_QUEUE);
         let mut reading = JoinSet::new();
         reading.spawn(relay(request.into_inner(), sender));
@@ -101,6 +106,8 @@ impl<S: Service> Controller for Served<S> {
             let _ends_with_the_orders = &reading;
             Ok(order.into_wire())
         });
-        Ok(Response::new(Box::pin(orders)))
+        let mut response = Response::new(Box::pin(orders) as Self::AttachStream);
+        version::state(response.metadata_mut());
+        Ok(response)
     }
 }

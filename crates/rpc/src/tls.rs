@@ -1,11 +1,12 @@
 //! Connections between hosts: TCP with TLS.
 
 use rustls::{ClientConfig, ServerConfig, pki_types::ServerName};
+use std::collections::BTreeMap;
 use std::task::{Context, Poll};
 use std::{convert::Infallible, io, pin::Pin, sync::Arc, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::{sync::mpsc, time::timeout};
+use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{service::Routes, transport::server::Connected};
@@ -14,27 +15,44 @@ use crate::key::DAEMON_NAME;
 use crate::transport::{self, KEEP_ALIVE};
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
-/// The first of the hosts that answers and has the key.
+/// Whichever of the hosts answers first and has the key. While one of them is silent, those that refused are asked
+/// again, since they may take its place meanwhile.
 pub async fn connect(
     hosts: &[String],
     port: u16,
     config: &Arc<ClientConfig>,
 ) -> io::Result<client::TlsStream<TcpStream>> {
-    let mut failures = Vec::new();
-    for host in hosts {
-        let attempt = async {
+    let attempt = |place: usize, delay: Duration| {
+        let (host, config) = (hosts[place].clone(), config.clone());
+        let handshake = async move {
             let stream = TcpStream::connect((host.as_str(), port)).await?;
             stream.set_nodelay(true)?;
             let name = ServerName::try_from(DAEMON_NAME).map_err(io::Error::other)?;
-            TlsConnector::from(config.clone()).connect(name, stream).await
+            TlsConnector::from(config).connect(name, stream).await
         };
-        match in_time(attempt).await {
-            Ok(stream) => return Ok(stream),
-            Err(error) => failures.push(format!("{host}:{port}: {}", explain(&error))),
+        async move {
+            // Even no sleep lasts until the timer's next tick.
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
+            }
+            (place, in_time(handshake).await)
         }
+    };
+    let mut attempts: JoinSet<_> = (0..hosts.len()).map(|place| attempt(place, Duration::ZERO)).collect();
+    let mut failures = BTreeMap::new();
+    while failures.len() < hosts.len()
+        && let Some(attempted) = attempts.join_next().await
+    {
+        let (place, outcome) = attempted?;
+        match outcome {
+            Ok(stream) => return Ok(stream),
+            Err(error) => failures.insert(place, format!("{}:{port}: {}", hosts[place], explain(&error))),
+        };
+        attempts.spawn(attempt(place, ASK_AGAIN_AFTER));
     }
-    Err(io::Error::other(failures.join("; ")))
+    Err(io::Error::other(Vec::from_iter(failures.into_values()).join("; ")))
 }
 
 pub async fn serve(listener: TcpListener, config: Arc<ServerConfig>, routes: Routes) -> io::Result<()> {

@@ -38,6 +38,12 @@ pub fn watchful_endpoint() -> Endpoint {
     endpoint().http2_keep_alive_interval(KEEP_ALIVE).keep_alive_timeout(KEEP_ALIVE)
 }
 
+/// For a controller that another may replace. One that has stopped is given up about when its lease runs out.
+pub fn suspicious_endpoint() -> Endpoint {
+    let (ping_every, patience) = (Duration::from_secs(2), Duration::from_secs(4));
+    endpoint().http2_keep_alive_interval(ping_every).keep_alive_timeout(patience).keep_alive_while_idle(true)
+}
+
 /// The address is a formality: the connector decides where a connection goes.
 fn endpoint() -> Endpoint {
     Endpoint::from_static("http://controller")

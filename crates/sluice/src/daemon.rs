@@ -3,8 +3,11 @@
 use anyhow::{Context, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::{prctl, signal::Signal};
+use sluice_controller::leadership::Deposed;
 use sluice_model::config::{self, Config};
 use sluice_rpc::{CONTROLLER_SOCKET, NODE_SOCKET};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use tokio::signal::unix::{self, SignalKind, signal};
 
 use crate::cli::DaemonOptions;
@@ -15,7 +18,21 @@ pub fn controller(options: DaemonOptions) -> anyhow::Result<()> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most).context("cannot raise the limit on open files")?;
     let socket = options.socket.unwrap_or_else(|| CONTROLLER_SOCKET.into());
-    sluice_controller::run(config, sluice_controller::Options { socket, tcp: options.child_of.is_none() })
+    // After `start_afresh` it would be `exe`.
+    prctl::set_name(c"sluice")?;
+    match sluice_controller::run(config, sluice_controller::Options { socket, tcp: options.child_of.is_none() }) {
+        Err(error) if error.is::<Deposed>() => {
+            log::warn!("{error:#}");
+            Err(start_afresh()).context("cannot start again as a standby")
+        }
+        ended => ended,
+    }
+}
+
+/// Keeps the process's id, and nothing else of it: no thread, no connection and no belief about the cluster.
+fn start_afresh() -> std::io::Error {
+    let mut arguments = std::env::args_os();
+    Command::new("/proc/self/exe").arg0(arguments.next().unwrap_or_default()).args(arguments).exec()
 }
 
 pub fn node(name: Option<String>, options: DaemonOptions) -> anyhow::Result<()> {

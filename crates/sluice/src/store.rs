@@ -1,10 +1,15 @@
 //! `sluice store`: looking after the saved state and the history.
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use clap::Subcommand;
+use sluice_controller::leadership;
 use sluice_model::Change;
+use sluice_model::config::{self, Config};
 use sluice_model::text::date::{self, Lean};
+use sluice_model::text::plain::count;
 use sluice_rpc::Client;
+use sluice_store::Source;
+use std::path::{Path, PathBuf};
 
 use crate::screen;
 
@@ -19,12 +24,48 @@ pub enum Command {
         #[arg(long)]
         steps: bool,
     },
+    /// Copy the state and the history as of now into a new SQLite file, while the cluster goes on working
+    Backup {
+        file: PathBuf,
+        /// The folder that has sluice.db, such as that of `sluice up` [default: wherever slurm.conf says]
+        #[arg(long, value_name = "DIR")]
+        state: Option<PathBuf>,
+    },
+    /// Move a stopped controller's state from StateSaveLocation into the PostgreSQL database that StateStore names
+    Move,
 }
 
 pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Purge { before, steps } => purge(&before, steps),
+        Command::Backup { file, state } => back_up(&file, state),
+        Command::Move => move_to_postgres(),
     }
+}
+
+fn back_up(file: &Path, state: Option<PathBuf>) -> anyhow::Result<()> {
+    let (folder, server) = match state {
+        Some(folder) => (folder, None),
+        None => {
+            let config = Config::load(config::default_path())?;
+            (config.state_dir.clone(), leadership::server(&config)?)
+        }
+    };
+    let runs = sluice_store::back_up(server.as_ref().map_or(Source::Folder(&folder), Source::Server), file)?;
+    Ok(screen::print(&format!("Copied {} and all else into {}.\n", count(runs as usize, "job"), file.display()))?)
+}
+
+fn move_to_postgres() -> anyhow::Result<()> {
+    let config = Config::load(config::default_path())?;
+    let server = leadership::server(&config)?.context("slurm.conf needs StateStore=postgresql://USER@HOST/DATABASE")?;
+    let runs = match sluice_store::move_to_postgres(&config.state_dir, leadership::candidate(server, &config)) {
+        Err(sluice_store::Error::InUse(_)) => anyhow::bail!("stop the controller first; jobs go on running meanwhile"),
+        moved => moved?,
+    };
+    Ok(screen::print(&format!(
+        "Moved {} and all else to PostgreSQL. Start the controllers.\n",
+        count(runs as usize, "job")
+    ))?)
 }
 
 fn purge(before: &str, steps_only: bool) -> anyhow::Result<()> {

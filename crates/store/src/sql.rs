@@ -1,4 +1,4 @@
-//! What the store asks of a database. Statements are written in SQLite's dialect.
+//! What the store asks of a database. Statements are written in SQLite's dialect: see `postgres::dialect`.
 
 use sluice_model::Epoch;
 

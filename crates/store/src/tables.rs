@@ -28,6 +28,7 @@ pub const RUN: Table = Table {
 pub const PART: Table = Table { name: "part", columns: &["id", "hash", "record"], key: 1 };
 pub const BLOB: Table = Table { name: "blob", columns: &["id", "hash", "record"], key: 1 };
 pub const STEP: Table = Table { name: "step", columns: &["run", "number", "running", "record"], key: 2 };
+pub const BOOK: Table = Table { name: "book", columns: &["kind", "key", "record", "deleted"], key: 2 };
 pub const NODE: Table = Table { name: "node", columns: &["name", "record"], key: 1 };
 pub const RESERVATION: Table = Table { name: "reservation", columns: &["name", "record"], key: 1 };
 pub const CONSUMPTION: Table = Table { name: "consumption", columns: &["consumer", "record"], key: 1 };

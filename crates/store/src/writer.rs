@@ -11,28 +11,53 @@ use crate::run::RunWriter;
 use crate::sql::{Sql, Value};
 use crate::sqlite::{self, Claim, Sqlite};
 use crate::tables::{NODE, RESERVATION};
-use crate::{Blob, Janitor, Readers, Result, blob, book, load, step};
+use crate::{Blob, Janitor, Lease, Readers, Result, Server, blob, book, load, step};
 
 pub struct Store {
     // Before the writer, which folds the log back only if it is the last to close.
     readers: Readers,
     janitor: Janitor,
-    writer: SharedWriter,
+    pub(crate) writer: SharedWriter,
     epoch: Epoch,
-    // Last, so that the lock outlives the connection.
-    _claim: Claim,
+    // Last, so that it outlives the connection.
+    right: SoleRight,
+}
+
+/// Why nobody else writes.
+enum SoleRight {
+    Lock { _claim: Claim },
+    Lease(Lease),
 }
 
 impl Store {
-    /// Creates or upgrades the database in `dir`, and begins a new epoch.
+    /// Creates or upgrades the SQLite database in `dir`, and begins a new epoch.
     pub fn open(dir: &Path) -> Result<Store> {
         let claim = sqlite::claim(dir)?;
-        let (mut sql, epoch) = Sqlite::lead(&claim)?;
+        let (sql, epoch) = Sqlite::lead(&claim)?;
         let database = claim.database.clone();
         let readers = Readers::new(move || Ok(Box::new(Sqlite::read_only(&database)?)));
-        let runs = RunWriter::open(&mut sql)?;
-        let writer = SharedWriter(Arc::new(Mutex::new(Writer { sql: Box::new(sql), epoch, runs })));
-        Ok(Store { janitor: Janitor::new(writer.clone(), readers.clone()), readers, writer, epoch, _claim: claim })
+        Store::new(Box::new(sql), epoch, readers, SoleRight::Lock { _claim: claim })
+    }
+
+    pub(crate) fn leading(server: &Server, lease: Lease) -> Result<Store> {
+        let (mut sql, server) = (server.connect()?, server.clone());
+        sql.migrate(lease.epoch)?;
+        let readers = Readers::new(move || Ok(Box::new(server.connect()?)));
+        Store::new(Box::new(sql), lease.epoch, readers, SoleRight::Lease(lease))
+    }
+
+    fn new(mut sql: Box<dyn Sql>, epoch: Epoch, readers: Readers, right: SoleRight) -> Result<Store> {
+        let runs = RunWriter::open(&mut *sql)?;
+        let writer = SharedWriter(Arc::new(Mutex::new(Writer { sql, epoch, runs })));
+        Ok(Store { janitor: Janitor::new(writer.clone(), readers.clone()), readers, writer, epoch, right })
+    }
+
+    /// A store in a file has none, since nobody can take it over.
+    pub fn lease(&self) -> Option<Lease> {
+        match &self.right {
+            SoleRight::Lock { .. } => None,
+            SoleRight::Lease(lease) => Some(lease.clone()),
+        }
     }
 
     pub fn epoch(&self) -> Epoch {

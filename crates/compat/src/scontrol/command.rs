@@ -60,7 +60,7 @@ const COMMANDS: &[Keyword<Command>] = &[
     ("show", 3, Command::Run(1, 2, show::show)),
     ("shutdown", 8, Command::Run(0, 1, daemon::shut_down)),
     ("suspend", 2, Command::Run(1, ANY, jobs::suspend)),
-    ("takeover", 8, Command::Unsupported("there is no backup controller")),
+    ("takeover", 8, Command::Unsupported("stop the controller that leads, and another takes over")),
     ("token", 3, Command::Unsupported("users are known by their processes, not by tokens")),
     ("top", 3, Command::Run(1, 1, jobs::top)),
     ("uhold", 5, Command::Run(1, ANY, jobs::hold_for_owner)),

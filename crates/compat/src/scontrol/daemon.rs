@@ -20,15 +20,29 @@ pub fn this_host() -> String {
 }
 
 pub fn ping(session: &mut Session, _: &[&str]) -> Outcome {
-    match session.client.ping() {
-        Ok(pong) => Ok(writeln!(session.console, "Slurmctld(primary) at {} is UP", pong.host)?),
-        Err(error) => {
-            let configured = local_configuration().and_then(|config| config.controllers.into_iter().next());
-            let host = configured.map_or_else(this_host, |controller| controller.name);
-            writeln!(session.console, "Slurmctld(primary) at {host} is DOWN")?;
-            Err(Failure::silent(1).because(&error))
-        }
+    let answer = session.client.ping();
+    let configured = local_configuration().into_iter().flat_map(|config| config.controllers);
+    let mut hosts: Vec<String> = configured.map(|controller| controller.name).collect();
+    match &answer {
+        // The file is not that of the cluster which answered, as under `sluice up`.
+        Ok(pong) if !hosts.contains(&pong.host) => hosts = vec![pong.host.clone()],
+        Err(_) if hosts.is_empty() => hosts.push(this_host()),
+        _ => {}
     }
+    for (place, host) in hosts.iter().enumerate() {
+        let role = match (place, hosts.len()) {
+            (0, _) => "primary".into(),
+            (_, 2) => "backup".into(),
+            _ => format!("backup{place}"),
+        };
+        let is_up = answer.as_ref().is_ok_and(|pong| pong.host == *host || pong.standing_by.contains(host));
+        writeln!(session.console, "Slurmctld({role}) at {host} is {}", if is_up { "UP" } else { "DOWN" })?;
+    }
+    let pong = answer.map_err(|error| Failure::silent(1).because(&error))?;
+    if hosts.len() > 1 {
+        session.console.note(format_args!("{} leads", pong.host));
+    }
+    Ok(())
 }
 
 pub fn reconfigure(session: &mut Session, _: &[&str]) -> Outcome {

@@ -17,6 +17,7 @@ pub struct Config {
     /// `SlurmUser`: an administrator besides root.
     pub admin_user: Option<String>,
     pub state_dir: PathBuf,
+    pub state_store: StateStore,
     /// With `%n` and `%h` still in it.
     pub spool_dir: String,
     pub mail_program: PathBuf,
@@ -68,6 +69,14 @@ pub struct Source {
 pub struct ControllerHost {
     pub name: String,
     pub address: String,
+}
+
+/// Without an address, the state is a file in `state_dir`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StateStore {
+    /// `postgresql://...`
+    pub url: Option<String>,
+    pub password_file: Option<PathBuf>,
 }
 
 /// `AccountingStoreFlags`: what sacct can show of a job.
@@ -205,6 +214,7 @@ impl Default for Config {
             controller_port: 6817,
             admin_user: None,
             state_dir: "/var/spool".into(),
+            state_store: StateStore::default(),
             spool_dir: "/var/spool/slurmd".into(),
             mail_program: "/bin/mail".into(),
             mail_domain: None,

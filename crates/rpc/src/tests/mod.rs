@@ -1,6 +1,7 @@
 //! The crate from outside, against a stand-in for the controller on real sockets.
 
 mod calls;
+mod daemons;
 mod frames;
 mod messages;
 mod steps;
@@ -51,7 +52,7 @@ impl Service for Recorder {
         let batch = |id| Ok(Answer::Jobs { jobs: vec![JobView { id: JobId(id), ..Default::default() }] });
         let answers = match query {
             Query::Jobs { .. } => vec![batch(1), batch(2), batch(3)],
-            Query::Ping => vec![Ok(Answer::Pong { cluster: "test".into(), host: "here".into() })],
+            Query::Ping => vec![Ok(Answer::Pong { cluster: "test".into(), host: "here".into(), standing_by: vec![] })],
             Query::Script(_) => return Err(RefusalCode::AccessDenied.into()),
             _ => vec![Ok(Answer::History { jobs: vec![Job::default()] }), Err(RefusalCode::NotSaved.into())],
         };

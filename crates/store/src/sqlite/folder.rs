@@ -18,6 +18,15 @@ pub struct Claim {
     _lock: File,
 }
 
+pub fn database_in(dir: &Path) -> PathBuf {
+    dir.join("sluice.db")
+}
+
+/// What the database is called once its contents are in PostgreSQL.
+pub fn moved_in(dir: &Path) -> PathBuf {
+    dir.join("sluice.db.moved")
+}
+
 pub fn claim(dir: &Path) -> Result<Claim> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(failed_on(dir))?;
     let dir = &dir.canonicalize().map_err(failed_on(dir))?;
@@ -35,8 +44,11 @@ pub fn claim(dir: &Path) -> Result<Claim> {
         TryLockError::WouldBlock => Error::InUse(dir.clone()),
         TryLockError::Error(cause) => failed_on(&lock_path)(cause),
     })?;
+    let database = database_in(dir);
+    if !database.exists() && moved_in(dir).exists() {
+        return Err(Error::Moved(moved_in(dir)));
+    }
     // SQLite gives its log the same permissions.
-    let database = dir.join("sluice.db");
     open_private(&database)?;
     Ok(Claim { database, _lock: lock })
 }
@@ -48,6 +60,6 @@ fn open_private(path: &Path) -> Result<File> {
     options.open(path).map_err(failed_on(path))
 }
 
-fn failed_on(path: &Path) -> impl Fn(io::Error) -> Error {
+pub fn failed_on(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::File { path: path.to_owned(), cause }
 }

@@ -5,7 +5,7 @@ use rusqlite::Transaction;
 use crate::{Error, Result};
 
 /// Entry `n` leads from version `n` to `n + 1`. Once released, an entry never changes.
-const MIGRATIONS: &[&str] = &[
+const MIGRATIONS: [&str; crate::FORMAT] = [
     include_str!("../../migrations/1.sql"),
     include_str!("../../migrations/2.sql"),
     include_str!("../../migrations/3.sql"),

@@ -13,7 +13,7 @@ use std::path::Path;
 use crate::sql::{Row, Sql, Value, WIDEST_ROW};
 use crate::tables::Table;
 use crate::{Error, Result};
-pub use folder::{Claim, claim};
+pub use folder::{Claim, claim, database_in, failed_on, moved_in};
 
 pub struct Sqlite {
     connection: Connection,
@@ -41,13 +41,32 @@ impl Sqlite {
         Ok((sqlite, Epoch(epoch)))
     }
 
-    fn upgrade(claim: &Claim) -> Result<Sqlite> {
+    pub fn upgrade(claim: &Claim) -> Result<Sqlite> {
         let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;";
-        let mut sqlite = Sqlite::connect(&claim.database, OpenFlags::SQLITE_OPEN_READ_WRITE, settings)?;
+        Sqlite::migrated(&claim.database, settings)
+    }
+
+    /// A copy that fails is thrown away, so it needs no log.
+    pub fn for_a_copy(empty: &Path) -> Result<Sqlite> {
+        Sqlite::migrated(empty, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL; PRAGMA cache_size = -200000;")
+    }
+
+    fn migrated(database: &Path, settings: &str) -> Result<Sqlite> {
+        let mut sqlite = Sqlite::connect(database, OpenFlags::SQLITE_OPEN_READ_WRITE, settings)?;
         let transaction = sqlite.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         format::migrate(&transaction)?;
         transaction.commit()?;
         Ok(sqlite)
+    }
+
+    pub fn format_and_epoch(&mut self) -> Result<(usize, Epoch)> {
+        let select = "SELECT user_version, epoch FROM pragma_user_version, cluster";
+        Ok(self.connection.query_row(select, [], |row| Ok((row.get(0)?, Epoch(row.get(1)?))))?)
+    }
+
+    /// Leaves everything in the one file.
+    pub fn fold_log(&mut self) -> Result<()> {
+        Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
     pub fn read_only(database: &Path) -> Result<Sqlite> {

@@ -60,6 +60,9 @@ pub static KEYS: &[Key<Draft>] = &[
     honoured!("MetricsAddr", |d, text| d.config.metrics_address = Some(value::socket_address(text)?)),
     honoured!("SlurmUser", |d, text| d.config.admin_user = Some(text.into())),
     honoured!("StateSaveLocation", |d, text| d.config.state_dir = text.into()),
+    honoured!("StateStore", |d, text| d.config.state_store.url = database(text)?),
+    honoured!("StateStorePasswordFile", |d, text| d.config.state_store.password_file =
+        Some(d.beside_the_file(text).into())),
     honoured!("PurgeJobAfter", |d, text| d.config.retention.jobs = Age::parse(text)?),
     honoured!("PurgeStepAfter", |d, text| d.config.retention.steps = Age::parse(text)?),
     honoured!("SlurmdSpoolDir", |d, text| d.config.spool_dir = text.into()),
@@ -256,6 +259,21 @@ fn controllers(text: &str) -> Parsed<Vec<ControllerHost>> {
         Ok(ControllerHost { name: name.into(), address: address.into() })
     };
     value::items(text).map(host).collect()
+}
+
+fn database(text: &str) -> Parsed<Option<String>> {
+    let Some((_, rest)) = text.split_once("://").filter(|(scheme, _)| value::is_one_of(scheme, "postgresql postgres"))
+    else {
+        return choice(text, &[("sqlite", ())])
+            .map(|()| None)
+            .map_err(|_| "expected sqlite, or postgresql://USER@HOST/DATABASE".into());
+    };
+    if rest.split_once('@').is_some_and(|(user, _)| user.contains(':')) || rest.contains("password=") {
+        return Err(
+            "every user can read this file: put the password into the one that StateStorePasswordFile names".into()
+        );
+    }
+    Ok(Some(format!("postgresql://{rest}")))
 }
 
 /// Slurm shows "no limit" as 65534, and files that were written from that say so too.

@@ -74,8 +74,13 @@ impl Settler<'_> {
         if let Some(address) = shared_address {
             config.controllers.iter_mut().for_each(|host| host.address.clone_from(address));
         }
-        if config.controllers.len() > 1 {
-            let no_backup = "a backup does not take over by itself; run one controller at a time";
+        if config.state_store.url.is_some() {
+            return;
+        }
+        let has_backups = config.controllers.len() > 1;
+        self.report("StateStorePasswordFile", Verdict::warning("no effect without StateStore"));
+        if has_backups {
+            let no_backup = "a backup takes over only with StateStore=postgresql://...; run one controller at a time";
             for key in ["SlurmctldHost", "BackupController"] {
                 self.report(key, Verdict::Unsupported(Severity::Warning, no_backup.into()));
             }

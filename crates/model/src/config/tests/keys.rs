@@ -37,6 +37,20 @@ fn what_leaves_the_result_right_is_a_warning() {
 }
 
 #[test]
+fn backups_need_a_database_whose_password_is_kept_elsewhere() {
+    let (hosts, url) = ("SlurmctldHost=a\nSlurmctldHost=b", "postgresql://me@db:5433/x?options=-c%20a=b");
+    assert!(warnings(hosts)[0].contains("a backup takes over only with StateStore"));
+    let shared =
+        config(&format!("{hosts}\nStateStore={}\nStateStorePasswordFile=pw", url.replace("postgresql", "Postgres")));
+    assert_eq!((shared.warnings(), shared.state_store.url.as_deref()), (&[][..], Some(url)));
+    assert_eq!(shared.state_store.password_file, Some("/etc/slurm/pw".into()));
+    for url in ["postgresql://me:secret@db/x", "postgresql://db/x?password=secret"] {
+        assert!(errors(&format!("StateStore={url}")).ends_with("that StateStorePasswordFile names"));
+    }
+    assert!(errors("StateStore=mysql://db").ends_with("expected sqlite, or postgresql://USER@HOST/DATABASE"));
+}
+
+#[test]
 fn selection_follows_both_of_its_keys() {
     for (text, granule, memory) in [
         ("", Granule::Core, true),
