@@ -44,6 +44,8 @@ enum Command {
     },
     /// Report every problem in slurm.conf, gres.conf and cgroup.conf, and what becomes of each key
     Check(crate::check::Arguments),
+    /// Try a configuration on a virtual clock, with generated jobs or those of your own history
+    Simulate(crate::simulate::Arguments),
     /// Look after the saved state and the history
     #[command(subcommand)]
     Store(crate::store::Command),
@@ -80,6 +82,7 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,
         Command::Check(arguments) => return crate::check::run(arguments),
+        Command::Simulate(arguments) => crate::simulate::run(arguments)?,
         Command::Store(command) => crate::store::run(command)?,
         Command::Pam(arguments) => return crate::pam::run(arguments),
         Command::Link { folder } => link::commands(&folder, &env::current_exe()?)?,

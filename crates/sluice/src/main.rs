@@ -8,6 +8,7 @@ mod limits;
 mod link;
 mod pam;
 mod screen;
+mod simulate;
 mod source;
 mod store;
 mod up;

@@ -28,6 +28,7 @@ use std::ffi::OsString;
 use crate::prompt::{self, Dialogue, text};
 use crate::sacct::table::Layout;
 use crate::{console::Console, failure::Failure};
+pub use file::load::book_from_files;
 use options::{Key, TABLE};
 
 type Outcome = Result<(), Failure>;

@@ -10,5 +10,6 @@ mod mail;
 mod metrics;
 mod naming;
 mod notes;
+mod simulate;
 mod steps;
 mod users;

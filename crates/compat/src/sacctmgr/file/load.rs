@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use sluice_model::{Association, AssociationKey, Book, ROOT_ACCOUNT, User};
-use std::fs::File;
+use sluice_model::{Association, AssociationKey, Book, KeyValue, ROOT_ACCOUNT, User};
+use std::{fs::File, path::PathBuf};
 
 use super::syntax::{self, Entry, Title};
 use crate::failure::{Failure, Message};
@@ -38,6 +38,27 @@ pub fn run(session: &mut Session, args: &[&str]) -> Outcome {
     session.commit(commit::with_request, |draft| match &cluster {
         Some(other) if *other != draft.site.cluster => Err(foreign_cluster(other, draft)),
         _ => plan(draft, &entries, Manner { clean, renamed: cluster.is_some() }),
+    })
+}
+
+/// The book that a new cluster with these settings would have after loading the files, or what is wrong with one.
+pub fn book_from_files(paths: &[PathBuf], settings: Vec<KeyValue>) -> Result<Book, String> {
+    let complaint = |path: &PathBuf, failure: Failure| {
+        let lines = failure.messages.iter().filter_map(|message| match message {
+            Message::Plain(text) | Message::Error(text) => Some(text.trim()),
+            _ => None,
+        });
+        format!("{}: {}", path.display(), { lines }.join("; "))
+    };
+    let entries = |path| read(&PathBuf::as_path(path).to_string_lossy()).map_err(|failure| complaint(path, failure));
+    let mut files: Vec<_> = paths.iter().map(|path| entries(path).map(|entries| (path, entries))).try_collect()?;
+    // Slurm's dump names QOS that only a file of their own defines.
+    files.sort_by_key(|(_, entries)| entries.iter().any(|entry| entry.title != Title::Qos));
+    files.into_iter().try_fold(Book::default(), |book, (path, entries)| {
+        let site = Site::new(book, settings.clone());
+        let mut draft = Draft::new(&site);
+        let planned = plan(&mut draft, &entries, Manner { clean: false, renamed: true });
+        planned.map(|()| draft.book).map_err(|failure| complaint(path, failure))
     })
 }
 

@@ -4,6 +4,8 @@ use fastrand::Rng;
 use sluice_model::{Seconds, TimeLimit};
 use std::f64::consts::TAU;
 
+use crate::Fate;
+
 const MINUTE: f64 = 60.0;
 pub const HOUR: f64 = 3600.0;
 pub const DAY: f64 = 86_400.0;
@@ -20,6 +22,9 @@ pub struct Workload {
     pub days: u32,
     /// How many GPUs the jobs would keep busy on average.
     pub busy_gpus: f64,
+    /// What the cluster allows one job.
+    pub most_gpus: u32,
+    pub longest: TimeLimit,
 }
 
 /// One call of `sbatch`.
@@ -37,13 +42,6 @@ pub struct Order {
     pub tasks: Vec<Fate>,
 }
 
-/// What a job will do once it runs. One that needs more than its limit is killed.
-#[derive(Clone, Copy)]
-pub struct Fate {
-    pub needs: Seconds,
-    pub succeeds: bool,
-}
-
 /// What a user works on for some days or weeks.
 struct Project {
     name: String,
@@ -51,7 +49,7 @@ struct Project {
     median_length: f64,
     /// Of the logarithm of its jobs' lengths.
     deviation: f64,
-    limit_in_hours: u32,
+    limit: TimeLimit,
 }
 
 impl Workload {
@@ -94,13 +92,14 @@ impl Workload {
         let median_length = log_uniform(&mut rng, 10.0 * MINUTE, 16.0 * HOUR);
         let asked = if rng.f64() < 0.2 { f64::INFINITY } else { median_length * log_uniform(&mut rng, 1.3, 6.0) };
         let enough = LIMITS_IN_HOURS.into_iter().find(|&hours| f64::from(hours) * HOUR >= asked);
+        let hours = enough.unwrap_or(LIMITS_IN_HOURS[LIMITS_IN_HOURS.len() - 1]);
         Project {
             // The name outlives the project, so for a while history misleads.
             name: if names_nothing { "job.sh" } else { PROJECTS_OF_A_USER[place] }.into(),
-            gpus: weighted(&mut rng, &SIZES_IN_GPUS),
+            gpus: weighted(&mut rng, &SIZES_IN_GPUS).min(self.most_gpus),
             median_length,
             deviation: 0.2 + 0.8 * rng.f64(),
-            limit_in_hours: enough.unwrap_or(LIMITS_IN_HOURS[LIMITS_IN_HOURS.len() - 1]),
+            limit: TimeLimit::Minutes(60 * hours).min(self.longest.max(TimeLimit::Minutes(1))),
         }
     }
 }
@@ -121,7 +120,7 @@ impl Project {
             user,
             name: self.name.clone(),
             gpus: self.gpus,
-            limit: TimeLimit::Minutes(60 * self.limit_in_hours),
+            limit: self.limit,
             follows: is_chain && position > 0,
             tasks: tasks.to_vec(),
         };
@@ -159,7 +158,7 @@ impl ForkFor for Rng {
     }
 }
 
-fn weighted(rng: &mut Rng, choices: &[(u32, f64)]) -> u32 {
+pub(crate) fn weighted(rng: &mut Rng, choices: &[(u32, f64)]) -> u32 {
     let mut left = rng.f64() * choices.iter().map(|(_, weight)| weight).sum::<f64>();
     let chosen = choices.iter().find(|(_, weight)| {
         left -= weight;

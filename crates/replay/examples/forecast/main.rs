@@ -1,19 +1,21 @@
 //! Replays a generated month of a busy GPU cluster, and prints how far off the planned and the expected starts were.
 //! `docs/forecast.md` has the method.
 
-mod cluster;
 mod report;
 mod site;
-mod workload;
 
-use sluice_model::{JobId, JobState, Seconds, Timestamp};
+use sluice_model::{Job, JobId, JobState, Seconds, TimeLimit, Timestamp};
+use sluice_replay::workload::{DAY, Workload};
+use std::collections::BTreeMap;
 use std::error::Error;
+use std::sync::Arc;
 
-use cluster::Cluster;
 use report::Answer;
-use workload::{DAY, Workload};
 
-const USAGE: &str = "usage: replay SEED [fair-share|arrival] [ASK_ONE_IN]";
+/// It keeps the latest record of every job.
+type Cluster = sluice_replay::Cluster<BTreeMap<JobId, Arc<Job>>>;
+
+const USAGE: &str = "usage: forecast SEED [fair-share|arrival] [ASK_ONE_IN]";
 const BEGINNING: Timestamp = Timestamp(1_800_000_000);
 /// The queue and the history fill up first.
 const DAYS_BEFORE: u32 = 7;
@@ -39,13 +41,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let (days, busy_gpus) = (DAYS_BEFORE + DAYS + DAYS_AFTER, LOAD * f64::from(site::GPUS));
     let month = day(DAYS_BEFORE)..day(DAYS_BEFORE + DAYS);
-    let mut cluster = Cluster::new(site::config(fair_share)?, site::accounts(), BEGINNING)?;
+    let mut cluster = Cluster::new(site::config(fair_share)?, site::accounts(), BEGINNING, BTreeMap::new())?;
     let (mut dice, mut answers, mut job) = (fastrand::Rng::with_seed(!seed), Vec::new(), JobId::default());
-    for order in (Workload { seed, users: site::USERS, days, busy_gpus }).orders() {
+    let (most_gpus, longest) = (site::GPUS, TimeLimit::Unlimited);
+    for order in (Workload { seed, users: site::USERS, days, busy_gpus, most_gpus, longest }).orders() {
         cluster.run_until(BEGINNING + order.at);
         let (applicant, submission) = site::application(&order, job)?;
         job = cluster.submit(&applicant, submission, order.tasks)?;
-        let has_to_wait = cluster.records[&job].state == JobState::Pending;
+        let has_to_wait = cluster.watcher[&job].state == JobState::Pending;
         if month.contains(&cluster.now) && has_to_wait && dice.u32(..one_in) == 0 {
             answers.extend(ask(&cluster, job));
         }
@@ -58,7 +61,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 /// What the owner of each waiting job would be told, now that `newest` has come.
 fn ask(cluster: &Cluster, newest: JobId) -> Vec<Answer> {
     let forecast = cluster.core.add_expectations(cluster.core.forecast());
-    let waiting = cluster.records.values().filter(|job| job.state == JobState::Pending);
+    let waiting = cluster.watcher.values().filter(|job| job.state == JobState::Pending);
     let answers = waiting.map(|job| Answer {
         task: (job.array_id(), job.reference().tasks.and_then(|tasks| tasks.first())),
         is_new: job.id == newest,

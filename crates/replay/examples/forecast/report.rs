@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 use sluice_model::{GPU, Job, JobId, JobState, Resource, Timestamp};
+use sluice_replay::workload::HOUR;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::cluster::Cluster;
-use crate::site;
-use crate::workload::HOUR;
+use crate::{Cluster, site};
 
 /// What was said of a job, or of an array's next task, while it waited.
 pub struct Answer {
@@ -32,8 +31,7 @@ fn hours(from: Timestamp, until: Timestamp) -> f64 {
 }
 
 fn percentile(values: impl Iterator<Item = f64>, percent: usize) -> f64 {
-    let values = values.sorted_by(f64::total_cmp).collect_vec();
-    values.get(values.len() * percent / 100).copied().unwrap_or(f64::NAN)
+    sluice_replay::percentile(&values.sorted_by(f64::total_cmp).collect_vec(), percent).unwrap_or(f64::NAN)
 }
 
 pub fn describe_month(cluster: &Cluster, month: Range<Timestamp>) {
@@ -42,9 +40,9 @@ pub fn describe_month(cluster: &Cluster, month: Range<Timestamp>) {
         let within = hours(job.started?.max(month.start), job.ended?.min(month.end)).max(0.0);
         Some(within * job.allocation.as_ref()?.tres.of(&gpus) as f64)
     };
-    let used: f64 = cluster.records.values().filter_map(|job| gpu_hours(job)).sum();
+    let used: f64 = cluster.watcher.values().filter_map(|job| gpu_hours(job)).sum();
     let busy = 100.0 * used / (hours(month.start, month.end) * f64::from(site::GPUS));
-    let jobs = cluster.records.values().filter(|job| month.contains(&job.submitted)).collect_vec();
+    let jobs = cluster.watcher.values().filter(|job| month.contains(&job.submitted)).collect_vec();
     let percent = |holds: fn(&Job) -> bool| 100 * jobs.iter().filter(|job| holds(job)).count() / jobs.len().max(1);
     let shares = jobs.iter().map(|job| job.run_time(cluster.now).0 as f64 / job.needs.time_limit.planned().0 as f64);
     println!(
@@ -59,7 +57,7 @@ pub fn describe_month(cluster: &Cluster, month: Range<Timestamp>) {
 
 /// Every answer counts: one without a start is an error of the program, and so is a job that never started.
 pub fn score(cluster: &Cluster, answers: &[Answer]) -> Result<(), String> {
-    let starts = cluster.records.values().filter_map(|job| Some(((job.array_id(), job.task()), job.started?)));
+    let starts = cluster.watcher.values().filter_map(|job| Some(((job.array_id(), job.task()), job.started?)));
     let starts: BTreeMap<_, _> = starts.collect();
     let sample = |answer: &Answer| {
         let start = *starts.get(&answer.task)?;

@@ -5,11 +5,10 @@ use sluice_model::{
     Account, AccountEdit, Association, AssociationKey, Book, DEFAULT_QOS, GPU, Gid, Gres, Identity, JobId, Limit,
     LimitKind, NodeRange, Qos, Resource, ResourceRequest, Submission, Uid, User,
 };
+use sluice_replay::workload::Order;
 use sluice_scheduler::Applicant;
 use std::error::Error;
 use std::sync::Arc;
-
-use crate::workload::Order;
 
 pub const USERS: u32 = 40;
 pub const GPUS: u32 = NODES * GPUS_OF_A_NODE;
@@ -24,7 +23,7 @@ pub fn config(fair_share: bool) -> Result<Config, Box<dyn Error>> {
     let weights = if fair_share { "PriorityWeightFairshare=10000\nPriorityWeightAge=5000" } else { "" };
     let cpus = CPUS_OF_A_GPU * GPUS_OF_A_NODE;
     let text = format!(
-        "SlurmdTimeout=0\nGresTypes=gpu\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=7000\n{weights}\n\
+        "GresTypes=gpu\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=7000\n{weights}\n\
          AccountingStorageEnforce=limits,qos\nAccountingStorageTRES=gres/gpu\n\
          NodeName=g[1-{NODES}] CPUs={cpus} RealMemory=500000 Gres=gpu:{GPUS_OF_A_NODE}\n\
          PartitionName=gpu Nodes=ALL Default=YES"
