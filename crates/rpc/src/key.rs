@@ -67,6 +67,11 @@ impl ClusterKey {
                 .with_protocol_versions(&[&TLS13])?
                 .with_client_cert_verifier(clients)
                 .with_single_cert(chain.clone(), key.clone_key().into())
+                // A command connects once, so it could never resume a session.
+                .map(|mut config| {
+                    config.send_tls13_tickets = 0;
+                    config
+                })
         };
         Ok(ClusterKey {
             client: client(&certificate)?.with_client_auth_cert(chain.clone(), key.clone_key().into())?.into(),

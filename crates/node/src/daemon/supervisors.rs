@@ -74,8 +74,11 @@ impl Supervisors {
 
     pub fn start(&mut self, site: Arc<Site>, job: Arc<Job>, batch: Option<Batch>) {
         let (run, spool) = (job.run(), self.spool.clone());
-        let (user, waiting) = (User::new(&job.owner, self.groups.of(&job.owner)), self.standby.take(job.owner.uid));
-        let start = move || hand_over(&spool, &Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting);
+        let (look_up, waiting) = (self.groups.of(&job.owner), self.standby.take(job.owner.uid));
+        let start = move || {
+            let user = User::new(&job.owner, look_up.groups());
+            hand_over(&spool, &Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting)
+        };
         self.follow(run, async { spawn_blocking(start).await? });
     }
 

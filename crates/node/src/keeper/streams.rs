@@ -6,7 +6,7 @@ use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::termios::{OptionalActions, Winsize, tcgetattr, tcsetattr, tcsetwinsize};
 use sluice_rpc::StepDoor;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 
 use crate::plan::User;
@@ -130,10 +130,10 @@ impl Streams {
 impl Output {
     /// How many bytes there were. Nothing at the end of the stream.
     fn relay(&mut self, srun: &mut StepDoor) -> Option<usize> {
-        let mut buffer = [0; READ_BYTES];
-        match self.source.read(&mut buffer) {
+        let mut bytes = Vec::with_capacity(READ_BYTES);
+        match rustix::io::read(&self.source, rustix::buffer::spare_capacity(&mut bytes)) {
             Ok(length @ 1..) => {
-                srun.send(FromStep::Output { rank: self.rank, stream: self.stream, bytes: buffer[..length].into() });
+                srun.send(FromStep::Output { rank: self.rank, stream: self.stream, bytes: bytes.into() });
                 Some(length)
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => Some(0),

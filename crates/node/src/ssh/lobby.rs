@@ -11,12 +11,17 @@ use serde::{Deserialize, Serialize};
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::cgroup::Cgroup;
 use crate::plan::Plan;
+use crate::supervisor::Trace;
 use crate::{host, process, spool, sys};
 use sluice_model::{JobId, Uid};
+
+/// A job that ends sooner is spared the cost of a lobby. A login that comes sooner waits for it.
+pub const LOBBY_DELAY: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 const OPEN: &str = "logins";
 const CLOSED: &str = "logins.closed";
@@ -36,11 +41,25 @@ pub struct Lobby {
     terms: Terms,
 }
 
-/// For the supervisor, once the job's cgroup is there.
-pub fn open_lobby(run_folder: &Path, plan: &Plan) -> Result<()> {
+/// For the supervisor, `LOBBY_DELAY` after the job's cgroup is there.
+pub fn open_lobby(run_folder: &Path, plan: &Plan) -> std::io::Result<()> {
     let (cgroup, affinity) = (plan.bounds.cgroup.clone(), plan.bounds.affinity.clone());
     let terms = Terms { job: plan.job.id, owner: plan.user.uid, opened: SystemTime::now(), cgroup, affinity };
-    Lobby::open(run_folder, &terms).context("cannot write to the spool folder")
+    Lobby::open(run_folder, &terms)
+}
+
+/// The lobbies of a user's jobs among these runs.
+pub fn lobbies_of(user: Uid, run_folders: &[PathBuf]) -> Vec<Lobby> {
+    let is_to_come = |folder: &PathBuf| {
+        spool::read(&folder.join(spool::TRACE)).is_some_and(|trace: Trace| trace.user == user)
+            && Lobby::find(folder).is_none()
+            && ![CLOSED, spool::END].iter().any(|name| folder.join(name).exists())
+    };
+    let deadline = Instant::now() + LONGEST_WAIT;
+    while run_folders.iter().any(is_to_come) && Instant::now() < deadline {
+        std::thread::sleep(LOBBY_DELAY / 10);
+    }
+    run_folders.iter().filter_map(|folder| Lobby::find(folder)).filter(|lobby| lobby.terms.owner == user).collect()
 }
 
 /// Lets nobody else in, and kills the logins that there are. It may be called again.
@@ -66,17 +85,13 @@ impl Lobby {
         spool::write(&folder.join(TERMS), terms)
     }
 
-    pub fn find(run_folder: &Path) -> Option<Lobby> {
+    fn find(run_folder: &Path) -> Option<Lobby> {
         let folder = run_folder.join(OPEN);
         Some(Lobby { terms: spool::read(&folder.join(TERMS))?, folder })
     }
 
     pub fn job(&self) -> JobId {
         self.terms.job
-    }
-
-    pub fn owner(&self) -> Uid {
-        self.terms.owner
     }
 
     pub fn opened(&self) -> SystemTime {
@@ -141,6 +156,20 @@ mod tests {
         assert_eq!(lobby.adopt(late_id).unwrap_err().to_string(), "job 7 has just ended");
         assert!(Lobby::find(folder.path()).is_none());
         assert_eq!([early.wait().unwrap().signal(), late.wait().unwrap().signal()], [Some(libc::SIGKILL), None]);
+    }
+
+    #[test]
+    fn a_login_waits_for_the_lobby_of_a_job_that_has_just_started() {
+        let folder = tempfile::tempdir().unwrap();
+        spool::write(&folder.path().join(spool::TRACE), &(None::<Cgroup>, "boot", 1, Uid(1))).unwrap();
+        let folders = [folder.path().to_owned()];
+        std::thread::scope(|scope| {
+            let login = scope.spawn(|| lobbies_of(Uid(1), &folders).len());
+            std::thread::sleep(LOBBY_DELAY);
+            lobby_in(folder.path());
+            assert_eq!(login.join().unwrap(), 1);
+        });
+        assert!(lobbies_of(Uid(2), &folders).is_empty());
     }
 
     #[test]

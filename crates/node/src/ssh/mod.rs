@@ -5,7 +5,7 @@
 
 mod lobby;
 
-pub use lobby::{close_lobby, open_lobby};
+pub use lobby::{LOBBY_DELAY, close_lobby, open_lobby};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{User, geteuid, getppid};
@@ -56,8 +56,8 @@ fn require_daemon(spool: &Path) -> Result<()> {
 }
 
 fn newest_running(spool: &Path, user: Uid) -> Result<Lobby> {
-    let folders = fs::read_dir(spool)?.flatten().map(|entry| entry.path());
-    let theirs = folders.filter_map(|folder| Lobby::find(&folder)).filter(|lobby| lobby.owner() == user);
+    let folders: Vec<_> = fs::read_dir(spool)?.flatten().map(|entry| entry.path()).collect();
+    let theirs = lobby::lobbies_of(user, &folders).into_iter();
     match theirs.max_by_key(|lobby| (!lobby.is_suspended(), lobby.opened())) {
         Some(lobby) if lobby.is_suspended() => bail!("your job {} is suspended", lobby.job()),
         Some(lobby) => Ok(lobby),

@@ -11,7 +11,6 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 
 use crate::plan::Plan;
-use crate::spool;
 
 pub struct Handover {
     plan: File,
@@ -22,7 +21,8 @@ pub struct Handover {
 impl Handover {
     pub fn new(plan: &Plan, listener: UnixListener) -> io::Result<Handover> {
         let mut file = File::from(memfd_create("plan", MemfdFlags::CLOEXEC)?);
-        file.write_all(&spool::encode(plan)?)?;
+        // Without the names of fields: the reader is this very program.
+        file.write_all(&rmp_serde::to_vec(plan).map_err(io::Error::other)?)?;
         file.rewind()?;
         Ok(Handover { plan: file, listener })
     }

@@ -22,7 +22,6 @@ use sluice_model::{ScriptResult, Termination};
 
 /// How long a line may wait for a full pipe or a dead file server.
 const WRITE_SECONDS: u32 = 2;
-const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
 pub struct JobLog<'a> {
     process: SingleThreaded,
@@ -94,9 +93,9 @@ impl<'a> JobLog<'a> {
     }
 
     fn receive(&mut self) {
-        let mut message = vec![0; MAX_MESSAGE_BYTES];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        loop {
+        while let Ok(length @ 1..) = rustix::io::ioctl_fionread(&self.channel) {
+            let mut message = vec![0; length as usize];
             let mut attached = RecvAncillaryBuffer::new(&mut space);
             let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
             let Ok(received) = net::recvmsg(&self.channel, &mut [IoSliceMut::new(&mut message)], &mut attached, flags)

@@ -46,6 +46,7 @@ struct Watch<'a> {
     suspended: bool,
     kill_at: Option<Instant>,
     freeze_at: Option<Instant>,
+    open_lobby_at: Option<Instant>,
 }
 
 pub fn see_through(
@@ -57,7 +58,6 @@ pub fn see_through(
     let deaths = child_deaths()?;
     let (log, childs_end) = JobLog::new(process, plan)?;
     let home = plan.script.as_ref().and(confinement.cgroup()).map(|job| job.leaf("batch")).transpose()?;
-    ssh::open_lobby(Path::new("."), plan)?;
     let meter = Meter::start(home.as_ref());
     let script = plan.script.as_ref().map(|script| {
         process.fork(|| {
@@ -84,6 +84,7 @@ pub fn see_through(
         suspended: false,
         kill_at: None,
         freeze_at: None,
+        open_lobby_at: Some(Instant::now() + ssh::LOBBY_DELAY),
     };
     if let Some((process, script)) = watch.script.zip(plan.script.as_ref()) {
         watch.epilogs.expect(process, Epilog::of(&script.task, None));
@@ -105,7 +106,7 @@ impl Watch<'_> {
     /// Waits for something to happen, and deals with it.
     fn turn(&mut self, deaths: &SignalFd) {
         let sample_at = self.script.map(|_| self.meter.next_sample);
-        let wake_at = [self.kill_at, self.freeze_at, sample_at].into_iter().flatten().min();
+        let wake_at = [self.kill_at, self.freeze_at, self.open_lobby_at, sample_at].into_iter().flatten().min();
         self.door.wait(deaths, wake_at).into_iter().for_each(|instruction| self.obey(instruction));
         let (now, keepers) = (Instant::now(), self.keepers.processes());
         if self.freeze_at.take_if(|due| *due <= now).is_some() {
@@ -114,6 +115,11 @@ impl Watch<'_> {
         if self.kill_at.take_if(|due| *due <= now).is_some() {
             self.script.inspect(|&script| sys::signal(script, libc::SIGKILL));
             self.confinement.kill(if self.script.is_some() { &keepers } else { &[] });
+        }
+        if self.open_lobby_at.take_if(|due| *due <= now).is_some()
+            && let Err(error) = ssh::open_lobby(Path::new("."), self.plan)
+        {
+            self.log.write(&format!("nobody can log in to this job: cannot write to the spool folder: {error}"));
         }
         if sample_at.is_some_and(|due| due <= now) {
             self.meter.sample(&keepers);
@@ -227,7 +233,7 @@ impl Watch<'_> {
     }
 
     fn terminate(&mut self, cause: Termination) {
-        self.terminating = true;
+        (self.terminating, self.open_lobby_at) = (true, None);
         ssh::close_lobby(Path::new("."));
         if self.plan.script.is_none() {
             self.result = Some(ScriptResult::Exited(Exit::Code(0)));

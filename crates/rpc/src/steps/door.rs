@@ -4,7 +4,7 @@ use bstr::BString;
 use rustix::event::{PollFd, PollFlags};
 use sluice_model::{FromStep, ToStep};
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 
 use super::exchange::Exchange;
@@ -47,13 +47,12 @@ impl StepDoor {
         });
     }
 
-    fn read(&mut self, mut connection: &UnixStream) -> io::Result<()> {
-        let mut buffer = [0; 64 << 10];
-        let length = connection.read(&mut buffer)?;
-        if length == 0 {
+    fn read(&mut self, connection: &UnixStream) -> io::Result<()> {
+        let mut bytes = Vec::with_capacity(64 << 10);
+        if rustix::io::read(connection, rustix::buffer::spare_capacity(&mut bytes))? == 0 {
             return Err(ErrorKind::UnexpectedEof.into());
         }
-        self.exchange.feed(&buffer[..length]);
+        self.exchange.feed(&bytes);
         while let Some(message) = self.exchange.take().map_err(io::Error::other)? {
             match message {
                 ToStep::Input(bytes) if self.input.len() + bytes.len() > 2 * INPUT_WINDOW => {
