@@ -34,6 +34,7 @@ use std::{ffi::OsString, process::ExitCode};
 use console::Console;
 use failure::Failure;
 pub use sacctmgr::book_from_files;
+use options::Outline;
 
 /// The names that the binary answers to.
 pub const COMMANDS: &[&str] = &[
@@ -43,27 +44,27 @@ pub const COMMANDS: &[&str] = &[
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
 
-/// Each command's entry point.
-const ENTRIES: &[(&str, Command)] = &[
-    // sacct
-    ("sacct", sacct::run),
-    ("sacctmgr", sacctmgr::run),
-    ("sbcast", sbcast::run),
-    ("seff", seff::run),
-    ("sstat", sstat::run),
-    // sbatch
-    ("sbatch", sbatch::run),
-    ("scancel", scancel::run),
-    ("salloc", salloc::run),
-    ("srun", srun::run),
-    // scontrol
-    ("scontrol", scontrol::run),
-    // sinfo and squeue
-    ("sinfo", sinfo::run),
-    ("squeue", squeue::run),
-    ("sprio", sprio::run),
-    ("sshare", sshare::run),
+/// Each command's entry point and options.
+const ENTRIES: &[(&str, Command, fn() -> Outline)] = &[
+    ("sacct", sacct::run, sacct::outline),
+    ("sacctmgr", sacctmgr::run, sacctmgr::outline),
+    ("salloc", salloc::run, salloc::outline),
+    ("sbatch", sbatch::run, sbatch::outline),
+    ("sbcast", sbcast::run, sbcast::outline),
+    ("scancel", scancel::run, scancel::outline),
+    ("scontrol", scontrol::run, scontrol::outline),
+    ("seff", seff::run, seff::outline),
+    ("sinfo", sinfo::run, sinfo::outline),
+    ("sprio", sprio::run, sprio::outline),
+    ("squeue", squeue::run, squeue::outline),
+    ("srun", srun::run, srun::outline),
+    ("sshare", sshare::run, sshare::outline),
+    ("sstat", sstat::run, sstat::outline),
 ];
+
+pub fn outlines() -> Vec<Outline> {
+    ENTRIES.iter().map(|(_, _, outline)| outline()).collect()
+}
 
 /// What would become of the job that `sbatch` makes of `args`. A failure has been reported, with its notes.
 pub fn foretell(client: &sluice_rpc::Client, args: Vec<OsString>) -> Result<sluice_model::Explanation, ExitCode> {
@@ -80,8 +81,8 @@ pub fn submission(args: Vec<OsString>) -> Result<sluice_model::Submission, ExitC
 /// Runs one of `COMMANDS`. `args` leaves out the command's own name.
 pub fn run(name: &str, args: Vec<OsString>) -> ExitCode {
     let mut console = Console::new(name);
-    let outcome = match ENTRIES.iter().find(|(known, _)| *known == name) {
-        Some((_, command)) => command(&mut console, args),
+    let outcome = match ENTRIES.iter().find(|(known, ..)| *known == name) {
+        Some((_, command, _)) => command(&mut console, args),
         None => Err(Failure::error("no such command")),
     };
     console.finish(outcome)

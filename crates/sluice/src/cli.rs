@@ -53,9 +53,12 @@ enum Command {
     Pam(crate::pam::Arguments),
     /// Put sbatch and the other commands into a folder, as links to this program
     Link {
+        /// A folder on the users' PATH, such as /usr/local/bin
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Write the manual pages, and completions for bash, zsh and fish
+    Manuals(crate::manuals::Arguments),
 }
 
 #[derive(Args)]
@@ -86,6 +89,7 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::Store(command) => crate::store::run(command)?,
         Command::Pam(arguments) => return crate::pam::run(arguments),
         Command::Link { folder } => link::commands(&folder, &env::current_exe()?)?,
+        Command::Manuals(arguments) => crate::manuals::run(arguments, <Cli as clap::CommandFactory>::command())?,
     }
     Ok(ExitCode::SUCCESS)
 }

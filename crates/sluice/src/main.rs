@@ -6,6 +6,7 @@ mod daemon;
 mod free;
 mod limits;
 mod link;
+mod manuals;
 mod pam;
 mod screen;
 mod simulate;

@@ -33,19 +33,25 @@ impl<K: Copy> Table<K> {
     }
 }
 
-fn entry<K: Copy>(row: &Opt<K>) -> String {
-    let mut help = match row.effect {
-        Effect::NotNeeded => format!("not needed: {}", row.help),
-        Effect::Warned => format!("unsupported, ignored with a warning: {}", row.help),
-        Effect::Refused => format!("unsupported, refused: {}", row.help),
-        _ => row.help.to_owned(),
-    };
-    if !row.variables.is_empty() {
-        help += &format!(" [{}]", row.variables.join(", "));
+impl<K: Copy> Opt<K> {
+    pub(super) fn description(&self) -> String {
+        let mut help = match self.effect {
+            Effect::NotNeeded => format!("not needed: {}", self.help),
+            Effect::Warned => format!("unsupported, ignored with a warning: {}", self.help),
+            Effect::Refused => format!("unsupported, refused: {}", self.help),
+            _ => self.help.to_owned(),
+        };
+        if !self.variables.is_empty() {
+            help += &format!(" [{}]", self.variables.join(", "));
+        }
+        help
     }
+}
+
+fn entry<K: Copy>(row: &Opt<K>) -> String {
     let names = format!("{}{}", if row.spelling.starts_with("--") { "      " } else { "  " }, row.spelling);
     let (above, start) = if names.len() < HELP_COLUMN { (String::new(), names) } else { (names + "\n", String::new()) };
-    above + &fill(format!("{start:HELP_COLUMN$}"), HELP_COLUMN, help.split_whitespace())
+    above + &fill(format!("{start:HELP_COLUMN$}"), HELP_COLUMN, row.description().split_whitespace())
 }
 
 /// Adds words to a line, and goes on in indented lines when it is full.

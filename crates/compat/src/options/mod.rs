@@ -1,6 +1,8 @@
-//! One table for each command drives its command line, its environment variables, `#SBATCH` lines and `--help`.
+//! One table for each command drives its command line, its environment variables, `#SBATCH` lines, `--help`,
+//! its manual page and its completions.
 
 mod help;
+mod outline;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -9,6 +11,7 @@ use bstr::{BString, ByteSlice};
 use sluice_model::Origin;
 
 pub use help::VERSION_LINE;
+pub use outline::{Entry, Outline};
 pub use parse::DASHES;
 
 /// A command's options. `K` is the command's own enum of what can be set.

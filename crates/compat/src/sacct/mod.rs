@@ -30,6 +30,10 @@ use request::Request;
 use row::Context;
 use site::Site;
 
+pub fn outline() -> crate::options::Outline {
+    options::TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let now = SystemTime::now().into();
     let request = Request::new(options::TABLE.read(console, args)?, now)?;

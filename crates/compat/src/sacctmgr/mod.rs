@@ -45,6 +45,10 @@ pub(crate) struct Session<'a> {
     leaving: bool,
 }
 
+pub fn outline() -> crate::options::Outline {
+    options::TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Outcome {
     let parsed = TABLE.read(console, args)?;
     let mut session = Session {

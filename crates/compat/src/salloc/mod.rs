@@ -32,6 +32,10 @@ const MANNER: Manner = Manner {
     interrupted: |job| [format!("Job allocation {job} has been revoked."), "Job aborted due to signal".into()],
 };
 
+pub fn outline() -> crate::options::Outline {
+    table::table().outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let client = Client::new();
     match hold(&client, console, args).map_err(request::with_chosen_status)? {

@@ -33,6 +33,10 @@ const TABLE: Table<Key> = Table {
                The command line beats the environment, which beats the script.",
 };
 
+pub fn outline() -> crate::options::Outline {
+    TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let client = Client::new();
     let (Submitted { job, cluster, .. }, choices) =

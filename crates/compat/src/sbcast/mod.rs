@@ -67,6 +67,10 @@ const TABLE: Table<Key> = Table {
     epilogue: "",
 };
 
+pub fn outline() -> crate::options::Outline {
+    TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let parsed = TABLE.read(console, args)?;
     let last = |key| parsed.options.iter().rfind(|given| given.key == key).map(Given::text);

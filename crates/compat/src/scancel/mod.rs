@@ -22,6 +22,10 @@ const NO_SUCH_STEP_STATUS: u8 = 225;
 const START_WAIT: Duration = Duration::from_secs(60);
 const START_POLL: Duration = Duration::from_millis(250);
 
+pub fn outline() -> crate::options::Outline {
+    order::TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let order = Order::new(TABLE.read(console, args)?, console)?;
     console.set_quiet(order.has(Flag::Quiet));

@@ -38,6 +38,10 @@ const UPDATE_ERROR: &str = "slurm_update error";
 
 type Outcome = Result<(), Failure>;
 
+pub fn outline() -> crate::options::Outline {
+    options::TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Outcome {
     let parsed = TABLE.read(console, args)?;
     let mut session = Session::new(console);

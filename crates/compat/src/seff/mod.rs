@@ -27,6 +27,10 @@ const TABLE: Table<()> = Table {
 
 type Run = (Job, Option<Footprint>);
 
+pub fn outline() -> crate::options::Outline {
+    TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let operands = TABLE.read(console, args)?.operands;
     let wanted = operands.iter().map(reference).collect::<Result<Vec<_>, _>>()?;

@@ -21,6 +21,10 @@ use fields::Nodes;
 use group::Context;
 use options::Settings;
 
+pub fn outline() -> crate::options::Outline {
+    options::TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let settings = Settings::read(console, args)?;
     let client = Client::new();

@@ -87,6 +87,10 @@ impl Options {
     }
 }
 
+pub fn outline() -> crate::options::Outline {
+    TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let options = read(console, args)?;
     let (filter, client) = (filter(console, &options)?, Client::new());

@@ -30,6 +30,10 @@ use steps::Steps;
 /// Slurm takes these sort letters and does nothing with them.
 const INERT_SORT_LETTERS: &str = "cfhnO";
 
+pub fn outline() -> crate::options::Outline {
+    options::TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let settings = Settings::read(console, args)?;
     let client = Client::new();

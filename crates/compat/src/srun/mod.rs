@@ -33,6 +33,10 @@ const MANNER: Manner = Manner {
     interrupted: |job| [format!("Force Terminated JobId={job}"), format!("Job allocation {job} has been revoked")],
 };
 
+pub fn outline() -> crate::options::Outline {
+    table::table().outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let client = Client::new();
     let ending = Srun::new(&client, console, args).and_then(|srun| srun.start(console));

@@ -73,6 +73,10 @@ struct Selection {
     only_users: bool,
 }
 
+pub fn outline() -> crate::options::Outline {
+    TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let options = TABLE.read(console, args)?.options;
     let has = |key| options.iter().any(|given| given.key == key);

@@ -62,6 +62,10 @@ const TABLE: Table<Key> = Table {
     epilogue: "",
 };
 
+pub fn outline() -> crate::options::Outline {
+    TABLE.outline()
+}
+
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let parsed = TABLE.read(console, args)?;
     let has = |key| parsed.options.iter().any(|given| given.key == key);
