@@ -33,8 +33,8 @@ use std::{ffi::OsString, process::ExitCode};
 
 use console::Console;
 use failure::Failure;
-pub use sacctmgr::book_from_files;
 use options::Outline;
+pub use sacctmgr::book_from_files;
 
 /// The names that the binary answers to.
 pub const COMMANDS: &[&str] = &[

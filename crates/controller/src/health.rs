@@ -8,7 +8,7 @@ use tokio::sync::mpsc::WeakSender;
 use tokio::time::MissedTickBehavior;
 
 use crate::Shared;
-use crate::engine::Request;
+use crate::rounds::Request;
 
 pub(crate) async fn order_checks(shared: Arc<Shared>, engine: WeakSender<Request>) -> Option<()> {
     let mut seconds = tokio::time::interval(Duration::from_secs(1));

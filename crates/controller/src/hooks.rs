@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::sync::mpsc::WeakSender;
 
-use crate::engine::Request;
+use crate::rounds::Request;
 
 pub(crate) fn prolog(job: Arc<Job>, config: Arc<Config>, engine: WeakSender<Request>) {
     tokio::spawn(async move {

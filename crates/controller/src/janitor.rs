@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
-use crate::engine::remembered_since;
+use crate::rounds::remembered_since;
 use crate::{Shared, now};
 
 /// Scripts outlast their jobs' stay in the queue by this much, so that one which is being requeued keeps its own.

@@ -1,6 +1,6 @@
 //! The controller: the scheduling core with a clock, a disk and a network around it.
 //!
-//! One thread owns the core and the store (`engine`). Calls arrive on the runtime's threads
+//! One thread owns the core and the store (`engine`, `rounds`). Calls arrive on the runtime's threads
 //! (`service`); changes are handed to the engine, and queries read its latest snapshot (`queries`).
 
 mod access;
@@ -15,6 +15,7 @@ mod links;
 mod mail;
 mod metrics;
 mod queries;
+pub mod rounds;
 mod rules;
 mod service;
 mod turns;
@@ -35,7 +36,8 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use access::Gate;
-use engine::{Engine, Request};
+use engine::Engine;
+use rounds::Request;
 pub use rules::{INTERPRETER_NAME, interpret};
 use service::Controller;
 

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use tokio::sync::mpsc::UnboundedSender;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct LinkId(pub u64);
+pub struct LinkId(pub u64);
 
 struct Link {
     orders: UnboundedSender<Order>,

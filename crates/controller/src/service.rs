@@ -14,10 +14,10 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::access::Gate;
-use crate::engine::{Application, Reply, Request};
 use crate::explanations::{self, Desk};
 use crate::janitor::Janitor;
 use crate::links::LinkId;
+use crate::rounds::{Application, Reply, Request};
 use crate::rules::SiteRules;
 use crate::watch::Watch;
 use crate::{Shared, leadership, now, queries};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use crate::Shared;
-use crate::engine::Request;
+use crate::rounds::Request;
 
 const RENEW_EVERY: Duration = Duration::from_secs(LEASE.0 / 6);
 /// Renewals between two answers that only say that the controller is still there.

@@ -21,8 +21,9 @@ mod ssh;
 mod supervisor;
 mod sys;
 
-pub use daemon::{Options, serve};
+pub use daemon::{Action, Ledger, Options, serve};
 pub use host::detect;
+pub use plan::Batch;
 pub use site::relax;
 pub use ssh::{LoginPhase, admit};
-pub use supervisor::{SUPERVISOR_NAME, supervise};
+pub use supervisor::{Instruction, SUPERVISOR_NAME, supervise};

@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use tokio::net::TcpListener;
 
 use crate::{host, site};
+pub use ledger::{Action, Ledger};
 use service::Reception;
 use session::Node;
 use sluice_model::config::Config;
