@@ -21,8 +21,8 @@ const MOST_PAST_JOBS: usize = 200;
 const MOST_PAST_LINES: usize = 4000;
 
 /// Undoes the user's own settings of formats and filters. A call to slurmdbd must not hang while that is down.
-const PREAMBLE: &str =
-    "unset $(env | sed -nE 's/^((SQUEUE|SCONTROL|SACCT|SACCTMGR)_[A-Z0-9_]*|SLURM_(JSON|YAML))=.*/\\1/p') SQUEUE_ALL
+pub const PREAMBLE: &str =
+    "unset $(env | sed -nE 's/^((SQUEUE|SINFO|SCONTROL|SACCT|SACCTMGR)_[A-Z0-9_]*|SLURM_(JSON|YAML))=.*/\\1/p') SQUEUE_ALL
 export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 LC_ALL=C
 briefly() { if command -v timeout >/dev/null; then timeout 20 \"$@\"; else \"$@\"; fi; }
 ";

@@ -17,8 +17,9 @@ mod settings;
 mod snapshot;
 mod values;
 
-pub use calls::{PROGRAMS, Slurm, System};
+pub use calls::{PREAMBLE, PROGRAMS, Slurm, System};
 pub use snapshot::Snapshot;
+pub use values::without_brackets;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

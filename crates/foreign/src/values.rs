@@ -61,7 +61,7 @@ pub(crate) fn amount_of(resource: &Resource, text: &str) -> Option<u64> {
 }
 
 /// `gpu:a100:4(S:0,1),gpu:(null):2(IDX:0-1)` becomes `gpu:a100:4,gpu:2`.
-pub(crate) fn without_brackets(text: &str) -> String {
+pub fn without_brackets(text: &str) -> String {
     let text = text.replace(":(null)", "");
     let mut parts = text.split('(');
     let first = parts.next().into_iter();

@@ -23,6 +23,8 @@ enum Command {
     Free(crate::free::Arguments),
     /// List your accounts and QOS, the limits that bind you, and your fair share
     Limits(crate::limits::Arguments),
+    /// Count your jobs and the free hardware on all your clusters, through ssh: Slurm, sluice or Grid Engine
+    Status(crate::status::Arguments),
     /// Run a whole cluster on this machine, with no configuration
     Up {
         /// Where jobs and history are kept [default: ~/.local/state/sluice, or /var/lib/sluice for root]
@@ -81,6 +83,7 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::When(arguments) => return why::when(arguments),
         Command::Free(arguments) => return crate::free::run(arguments),
         Command::Limits(arguments) => return crate::limits::run(arguments),
+        Command::Status(arguments) => return crate::status::run(arguments),
         Command::Up { state, command } => return up::run(state, &command),
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,

@@ -11,6 +11,7 @@ mod pam;
 mod screen;
 mod simulate;
 mod source;
+mod status;
 mod store;
 mod up;
 mod why;
