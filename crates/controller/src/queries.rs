@@ -152,6 +152,9 @@ impl<'t> Inquiry<'_, 't> {
             | Query::Vacancies
             | Query::Entitlements => Err(RefusalCode::NotSupported.because("no question to a snapshot")),
             Query::Cluster => Ok(Answer::Cluster(self.snapshot.cluster_view(&self.caller))),
+            Query::Overview(scope) => {
+                self.snapshot.overview(&self.caller, &scope, &self.shared.forecast.load_full()).map(Answer::Overview)
+            }
             Query::Accounts => Ok(self.snapshot.account_records_for(&self.caller)),
             Query::Settings => {
                 let mut settings = config.settings();

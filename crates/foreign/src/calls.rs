@@ -104,6 +104,11 @@ impl Slurm {
         Snapshot::new(&site, &moment, &extras)
     }
 
+    /// Its shell has failed, and takes no more calls.
+    pub fn is_closed(&self) -> bool {
+        self.shell.is_closed()
+    }
+
     fn run(&mut self, commands: &[impl AsRef<str>]) -> Result<Vec<Output>, Error> {
         Ok(self.shell.run(&commands.iter().map(|command| [PREAMBLE, command.as_ref()].concat()).collect_vec())?)
     }

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use sluice_model::text::{hostlist, plain};
 use sluice_model::{
     AssociationKey, ClusterView, Entitlements, Explanation, Identity, JobFilter, JobId, JobRef, JobState, JobView,
-    Outlook, PriorityFactor, Refusal, RefusalCode, Resource, SavedState, Submission, SubmitKey, TimeLimit, Timestamp,
-    Vacancy,
+    Outlook, Overview, OverviewScope, PriorityFactor, Refusal, RefusalCode, Resource, SavedState, Submission,
+    SubmitKey, TimeLimit, Timestamp, Vacancy,
 };
 use sluice_scheduler::{
     Applicant, Dialect, Explainer, Forecast, Observation, Opinion, OtherView, Pool, PoolUse, Scheduler, Stored,
@@ -207,6 +207,11 @@ impl Snapshot {
         } else {
             Ok(())
         }
+    }
+
+    pub fn overview(&self, scope: &OverviewScope) -> Result<Overview, Refusal> {
+        let overview = self.scheduler.overview(&self.caller, scope, self.forecast())?;
+        Ok(if self.hides_nodes { Overview { nodes: Vec::new(), ..overview } } else { overview })
     }
 
     pub fn vacancies(&self) -> Vec<Vacancy> {

@@ -27,6 +27,7 @@ pub enum Query {
     /// What the history of the record with this id suggests asking for.
     Sizing(JobId),
     Cluster,
+    Overview(crate::OverviewScope),
     /// The settings in force, as `scontrol show config` lists them.
     Settings,
     /// The factors of waiting jobs. Only the ids, users and partitions of the filter count.
@@ -70,6 +71,7 @@ pub enum Answer {
     },
     Sizing(crate::Sizing),
     Cluster(ClusterView),
+    Overview(crate::Overview),
     Priorities {
         jobs: Vec<crate::JobPriority>,
     },

@@ -46,6 +46,10 @@ impl Link {
         answer.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.stdin.is_none()
+    }
+
     fn converse(
         &mut self,
         mut unsent: &[u8],

@@ -69,6 +69,10 @@ impl Shell {
         if outputs.len() == commands.len() { Ok(outputs) } else { Err(Error::Lost("the answer is garbled".into())) }
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.link.is_closed()
+    }
+
     /// How long the login and all rounds have taken, apart from prompts.
     pub fn waited(&self) -> Duration {
         self.link.waited

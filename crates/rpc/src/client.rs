@@ -100,6 +100,16 @@ impl Client {
         Ok(())
     }
 
+    /// All the pages at once.
+    pub fn answers(&self, query: Query) -> Result<Vec<Answer>, ClientError> {
+        let mut all = Vec::new();
+        self.query(query, |answer| {
+            all.push(answer);
+            Continue(())
+        })?;
+        Ok(all)
+    }
+
     pub fn jobs(&self, filter: JobFilter, with_records: bool) -> Result<Vec<JobView>, ClientError> {
         let mut all = Vec::new();
         self.query(Query::Jobs { filter, with_records }, |answer| {

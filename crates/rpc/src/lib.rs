@@ -13,6 +13,7 @@ mod forward;
 mod identity;
 mod key;
 mod link;
+pub mod relay;
 mod server;
 mod socket;
 mod steps;

@@ -25,6 +25,11 @@ enum Command {
     Limits(crate::limits::Arguments),
     /// Count your jobs and the free hardware on all your clusters, through ssh: Slurm, sluice or Grid Engine
     Status(crate::status::Arguments),
+    /// Watch the nodes, the queue and the plan, with the explanation of the selected job
+    Top(crate::top::Arguments),
+    /// For `top --on`: answer an encoded query
+    #[command(hide = true)]
+    Answer { query: String },
     /// Run a whole cluster on this machine, with no configuration
     Up {
         /// Where jobs and history are kept [default: ~/.local/state/sluice, or /var/lib/sluice for root]
@@ -84,6 +89,8 @@ pub fn run(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Command::Free(arguments) => return crate::free::run(arguments),
         Command::Limits(arguments) => return crate::limits::run(arguments),
         Command::Status(arguments) => return crate::status::run(arguments),
+        Command::Top(arguments) => crate::top::run(arguments)?,
+        Command::Answer { query } => crate::source::answer(&query)?,
         Command::Up { state, command } => return up::run(state, &command),
         Command::Controller(options) => daemon::controller(options)?,
         Command::Node { name, daemon } => daemon::node(name, daemon)?,

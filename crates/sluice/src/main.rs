@@ -13,6 +13,7 @@ mod simulate;
 mod source;
 mod status;
 mod store;
+mod top;
 mod up;
 mod why;
 

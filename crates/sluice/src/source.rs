@@ -1,13 +1,13 @@
 //! Whose state answers a question: this host's sluice, a real Slurm here or elsewhere, or sluice elsewhere.
 
-use anyhow::Context;
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use itertools::Itertools;
 use sluice_foreign::{PROGRAMS, Slurm, System};
-use sluice_model::Query;
 use sluice_model::text::screen::clean;
+use sluice_model::{Answer, Query};
 use sluice_remote::{Host, Prompt, Shell, quote};
-use sluice_rpc::Client;
+use sluice_rpc::{Client, ClientError, relay};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::{env, time::Duration};
@@ -16,6 +16,8 @@ use crate::screen;
 
 /// For the login, and for each round of commands.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// The exit status for a command that is not known.
+const BAD_USAGE: i32 = 2;
 
 #[derive(Args, Clone, Default)]
 pub struct On {
@@ -62,6 +64,17 @@ impl On {
     }
 }
 
+impl Source {
+    /// Its shell has been lost, or has taken too long.
+    pub fn is_closed(&self) -> bool {
+        match self {
+            Source::Sluice(_) => false,
+            Source::Slurm(slurm) => slurm.is_closed(),
+            Source::FarSluice(far) => far.shell.is_closed(),
+        }
+    }
+}
+
 /// Slurm's own commands are on the `PATH`, and no daemon of sluice answers or has been named.
 pub fn is_slurm_here() -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
@@ -71,7 +84,29 @@ pub fn is_slurm_here() -> bool {
         && Client::new().impatient().query(Query::Ping, |_| ControlFlow::Break(())).is_err()
 }
 
+/// Fails in sluice's words, and not in Slurm's.
+pub fn answers(client: &Client, query: Query) -> anyhow::Result<Vec<Answer>> {
+    client.answers(query).map_err(|error| match error {
+        ClientError::Refused(refusal) if !refusal.detail.is_empty() => anyhow!(refusal.detail),
+        ClientError::Unreachable(cause) => anyhow!("the controller does not answer: {cause}"),
+        other => other.into(),
+    })
+}
+
+/// The far end of [`FarSluice::ask`].
+pub fn answer(query: &str) -> anyhow::Result<()> {
+    Ok(screen::print(&relay::write_answers(answers(&Client::new(), relay::read_query(query)?)?))?)
+}
+
 impl FarSluice {
+    pub fn ask(&mut self, query: Query) -> anyhow::Result<Vec<Answer>> {
+        let command = format!("{} answer {}", quote(&self.program), relay::write_query(query));
+        let output = self.shell.run(&[command])?.swap_remove(0);
+        ensure!(output.status != BAD_USAGE, "the sluice there is too old for this");
+        let lines = output.success().map_err(|words| anyhow!("{}", words.trim_start_matches("sluice: error: ")))?;
+        Ok(relay::read_answers(lines)?)
+    }
+
     /// Runs `sluice WORDS` there, after the shell's words in `before`, and prints its answer here.
     pub fn relay(&mut self, before: &str, words: &[String]) -> anyhow::Result<ExitCode> {
         let command = format!("{before} {} {}", quote(&self.program), words.iter().map(|word| quote(word)).join(" "));

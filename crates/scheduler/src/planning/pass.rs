@@ -225,7 +225,7 @@ impl Scheduler {
                 self.change_plan(|plan, scheduler| {
                     plan.occupy(&eviction.placement, soon, start);
                     plan.book(scheduler, rank, spec, &eviction.placement, start);
-                    plan.promise(eviction.placement, soon, start + spec.time_limit.planned());
+                    plan.promise(job.id, eviction.placement, soon, start + spec.time_limit.planned());
                     plan.lines[spec.demand.partition].first.get_or_insert(job.id);
                 });
                 return Some(Outcome::Booked);
@@ -256,7 +256,7 @@ impl Scheduler {
                 };
                 plan.book(scheduler, rank, spec, &placement, start);
                 plan.keep_whole_nodes(scheduler, &placement, start);
-                plan.promise(placement, start, start + spec.time_limit.planned());
+                plan.promise(job.id, placement, start, start + spec.time_limit.planned());
                 from = start;
             }
             Outcome::Booked

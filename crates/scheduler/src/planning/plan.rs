@@ -39,7 +39,7 @@ pub(crate) struct Plan {
     pub quotas: Quotas,
     pub booked_parts: crate::reservations::BookedParts,
     /// What the binding plan has promised, and for when. A preemption must leave that alone.
-    promises: Vec<(Timestamp, Timestamp, Arc<Placement>)>,
+    promises: Vec<(JobId, Timestamp, Timestamp, Arc<Placement>)>,
 }
 
 impl Plan {
@@ -49,23 +49,25 @@ impl Plan {
         }
     }
 
-    /// Slurm lets no job run on a node across the start that it plans there for another, however small both are.
     pub fn keep_whole_nodes(&mut self, scheduler: &Scheduler, placement: &Placement, start: Timestamp) {
-        let (ahead, moment) = (start.since(scheduler.now), Seconds(1));
-        if scheduler.observed.as_ref().is_some_and(|observed| ahead > moment && ahead <= observed.view.window) {
+        if scheduler.keeps_whole_nodes_until(start) {
             let closed = Load { tenancy: Tenancy::Closed, ..Load::default() };
             for (claim, _) in placement {
-                Arc::make_mut(self.timelines.add(claim.node)).add(start - moment, start, &closed);
+                Arc::make_mut(self.timelines.add(claim.node)).add(start - Seconds(1), start, &closed);
             }
         }
     }
 
-    pub fn promise(&mut self, placement: Placement, from: Timestamp, until: Timestamp) {
-        self.promises.push((from, until, Arc::new(placement)));
+    pub fn promise(&mut self, job: JobId, placement: Placement, from: Timestamp, until: Timestamp) {
+        self.promises.push((job, from, until, Arc::new(placement)));
+    }
+
+    pub fn promises(&self) -> impl Iterator<Item = (JobId, Timestamp, Timestamp, &Placement)> {
+        self.promises.iter().map(|(job, from, until, placement)| (*job, *from, *until, &**placement))
     }
 
     pub fn promises_on(&self, node: NodeId) -> impl Iterator<Item = (Timestamp, Timestamp, &Load)> {
-        self.promises.iter().filter_map(move |(from, until, placement)| {
+        self.promises.iter().filter_map(move |(_, from, until, placement)| {
             let position = placement.binary_search_by_key(&node, |(claim, _)| claim.node).ok()?;
             Some((*from, *until, &placement[position].1))
         })
@@ -141,6 +143,12 @@ impl Scheduler {
             lines: vec![Line::default(); self.config().partitions.len()],
             ..Plan::default()
         }
+    }
+
+    /// Slurm lets no job run on a node across the start that it plans there for another, however small both are.
+    pub(crate) fn keeps_whole_nodes_until(&self, start: Timestamp) -> bool {
+        let ahead = start.since(self.now);
+        self.observed.as_ref().is_some_and(|observed| ahead > Seconds(1) && ahead <= observed.view.window)
     }
 
     /// When the class's membership expires.

@@ -75,7 +75,7 @@ impl Scheduler {
         self.layout.tres(cpus, nodes.iter().map(|node| node.memory).sum(), count, gres)
     }
 
-    fn node_view(&self, id: NodeId, planned: bool) -> NodeView {
+    pub(super) fn node_view(&self, id: NodeId, planned: bool) -> NodeView {
         let (node, config) = (&self.nodes[id], self.layout.node(id));
         // A job that is completing still holds its share, but Slurm no longer counts it.
         let tenants = node.tenants.iter().filter(|tenant| !tenant.job.completing).collect_vec();

@@ -15,7 +15,7 @@ use crate::queue::ClassId;
 use crate::{Forecast, Scheduler};
 
 /// What stops each class, other than the jobs that run or are ahead. Found once for each query.
-type Obstacles = BTreeMap<ClassId, Option<Arc<Blocker>>>;
+pub(super) type Obstacles = BTreeMap<ClassId, Option<Arc<Blocker>>>;
 
 /// For a job that does not wait: why it failed, a hold, or what it waited for when it was cancelled.
 fn lasting_reason(job: &Job) -> Reason {
@@ -62,7 +62,13 @@ impl Scheduler {
         Ok(self.matching(filter).filter(visible).filter(|found| self.may_see_job(caller, found.job)).map(view))
     }
 
-    fn job_view(&self, found: Match, with_record: bool, forecast: &Forecast, obstacles: &mut Obstacles) -> JobView {
+    pub(super) fn job_view(
+        &self,
+        found: Match,
+        with_record: bool,
+        forecast: &Forecast,
+        obstacles: &mut Obstacles,
+    ) -> JobView {
         let job = found.job;
         let mut array = job.array.clone();
         if let (Some(array), Some(part)) = (&mut array, found.part) {

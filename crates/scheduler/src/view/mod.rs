@@ -4,6 +4,7 @@ mod census;
 mod cluster;
 mod filter;
 mod jobs;
+mod overview;
 mod privacy;
 mod site;
 mod stock;

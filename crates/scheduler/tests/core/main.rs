@@ -13,6 +13,7 @@ mod life;
 mod limits;
 mod mail;
 mod notes;
+mod overview;
 mod placement;
 mod planning;
 mod policy;

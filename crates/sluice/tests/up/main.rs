@@ -13,3 +13,4 @@ mod notes;
 mod simulate;
 mod steps;
 mod users;
+mod views;

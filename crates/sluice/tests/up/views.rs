@@ -1,0 +1,23 @@
+//! `sluice status` and `sluice top` on this machine's own cluster.
+
+use crate::cluster::{Site, outcome};
+
+#[test]
+fn status_and_top_show_the_queue() {
+    let site = Site::new();
+    let _up = site.start();
+    site.sh("sbatch -J first -t 60 --exclusive --wrap 'sleep 100'; sbatch -J second --hold --array=1-3 --wrap true");
+
+    let status = "XDG_CONFIG_HOME=$PWD sluice status";
+    let table = site.sh(status);
+    let row: Vec<_> = table.lines().nth(1).unwrap().split_whitespace().collect();
+    assert_eq!(row[..8], ["local", "sluice", "1", "3", "0", "0", "of", "1"], "{table}");
+    assert_eq!(site.sh(&format!("{status} --ids pending")).trim(), "2_1\n2_2\n2_3");
+
+    let picture = site.sh("sluice top");
+    for part in ["1 running, 3 waiting", ">2_[1-3] ", "JobHeldUser", "scontrol release"] {
+        assert!(picture.contains(part), "{part} is not on\n{picture}");
+    }
+    let refused = outcome(&mut site.shell("sluice top -p absent"));
+    assert_eq!((refused.status, refused.err.trim()), (Some(1), "sluice: error: there is no partition absent"));
+}
