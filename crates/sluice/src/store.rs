@@ -27,7 +27,7 @@ pub enum Command {
     /// Copy the state and the history as of now into a new SQLite file, while the cluster goes on working
     Backup {
         file: PathBuf,
-        /// The folder that has sluice.db, such as that of `sluice up` [default: wherever slurm.conf says]
+        /// The state folder of `sluice up` [default: the cluster of $SLURM_CONF, or of /etc/slurm/slurm.conf]
         #[arg(long, value_name = "DIR")]
         state: Option<PathBuf>,
     },
@@ -44,14 +44,9 @@ pub fn run(command: Command) -> anyhow::Result<()> {
 }
 
 fn back_up(file: &Path, state: Option<PathBuf>) -> anyhow::Result<()> {
-    let (folder, server) = match state {
-        Some(folder) => (folder, None),
-        None => {
-            let config = Config::load(config::default_path())?;
-            (config.state_dir.clone(), leadership::server(&config)?)
-        }
-    };
-    let runs = sluice_store::back_up(server.as_ref().map_or(Source::Folder(&folder), Source::Server), file)?;
+    let config = Config::load(state.map_or_else(config::default_path, |folder| folder.join("slurm.conf")))?;
+    let server = leadership::server(&config)?;
+    let runs = sluice_store::back_up(server.as_ref().map_or(Source::Folder(&config.state_dir), Source::Server), file)?;
     Ok(screen::print(&format!("Copied {} and all else into {}.\n", count(runs as usize, "job"), file.display()))?)
 }
 

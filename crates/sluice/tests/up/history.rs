@@ -1,4 +1,4 @@
-//! Purging the history of a running cluster.
+//! Purging and backing up the history of a running cluster.
 
 use nix::sys::signal::Signal;
 use std::fs;
@@ -29,4 +29,21 @@ fn a_purge_takes_the_jobs_that_the_queue_has_forgotten() {
 
     let _up = site.start();
     assert_eq!(site.sh("sbatch --parsable --hold --wrap true"), "3\n");
+}
+
+#[test]
+fn another_cluster_starts_from_a_backup() {
+    let (site, other) = (Site::new(), Site::new());
+    let _up = site.start();
+    site.sh("sbatch --wait --wrap true; sbatch --hold --wrap 'echo kept'");
+    other.start().stop(Signal::SIGTERM);
+    let folder = other.state.0.join("state");
+    fs::remove_dir_all(&folder).unwrap();
+    fs::create_dir(&folder).unwrap();
+    let backup = format!("sluice store backup --state {} {}/sluice.db", site.state.0.display(), folder.display());
+    assert!(site.sh(&backup).starts_with("Copied 2 jobs"));
+
+    let _other_up = other.start();
+    assert_eq!(other.sh("sacct -XnP -j 1,2 -o state"), "COMPLETED\nPENDING\n");
+    assert!(other.sh("scontrol write batch_script 2 -").contains("echo kept"));
 }
