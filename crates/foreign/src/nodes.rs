@@ -9,7 +9,7 @@ use crate::settings::line;
 use crate::values::without_brackets;
 
 /// A node that is powered down is not among these: Slurm gives it jobs, and powers it up.
-const UNREACHABLE: [&str; 5] = ["DOWN", "NOT_RESPONDING", "UNKNOWN", "INVALID_REG", "REBOOT_ISSUED"];
+const UNREACHABLE: [&str; 4] = ["DOWN", "UNKNOWN", "INVALID_REG", "REBOOT_ISSUED"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
@@ -42,7 +42,8 @@ fn node(block: &str) -> Node {
     let record = Record::of_words(block);
     let flags: Vec<&str> = record.text("State").split('+').collect();
     let has = |flag: &str| flags.iter().any(|own| own.trim_end_matches(|mark: char| !mark.is_alphabetic()) == flag);
-    let is_down = UNREACHABLE.into_iter().any(has) || record.text("State").contains('*');
+    let is_silent = has("NOT_RESPONDING") || record.text("State").contains('*');
+    let is_down = UNREACHABLE.into_iter().any(has) || (is_silent && !has("POWERING_UP"));
     let [offered, used] = ["Gres", "GresUsed"].map(|key| without_brackets(record.get(key).unwrap_or_default()));
     let same =
         ["NodeName", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "MemSpecLimit", "TmpDisk", "Weight"];
@@ -74,4 +75,11 @@ fn reason(line: &str) -> NodeReason {
     let stamp = |(text, stamp): (_, &str)| Some((text, stamp.strip_suffix(']')?.rsplit_once('@')?.1.parse().ok()?));
     let (text, at) = line.trim_end().rsplit_once(" [").and_then(stamp).unwrap_or((line, 0));
     NodeReason { text: text.into(), by: Uid::ROOT, at: Timestamp(at) }
+}
+
+#[test]
+fn a_node_that_is_silent_while_it_powers_up_is_not_down() {
+    let is_down = |state: &str| node(&format!("NodeName=n1 State={state}")).record.down.is_some();
+    assert!(!is_down("MIXED+CLOUD+NOT_RESPONDING+PLANNED+POWERING_UP") && !is_down("IDLE+CLOUD+POWERED_DOWN"));
+    assert!(is_down("MIXED+NOT_RESPONDING") && is_down("DOWN+CLOUD+NOT_RESPONDING+POWERING_UP"));
 }
