@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use sluice_model::{DependencyStatus, Identity, JobId, JobRef, Uid};
 use sluice_remote::{Output, Shell, quote};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::record::{Record, Separator};
@@ -73,6 +73,8 @@ pub(crate) struct Moment {
 pub(crate) struct Extras {
     /// `scontrol show job`.
     pub details: BTreeMap<JobId, String>,
+    /// Of those, the ones that were submitted without a number of nodes.
+    pub any_nodes: BTreeSet<JobId>,
     /// Absent if `sacct` has failed.
     pub runs: Option<String>,
     pub namesakes: String,
@@ -181,13 +183,9 @@ impl Slurm {
         let concerned = rows.iter().filter(is_asked).collect_vec();
         let waiting = concerned.iter().filter(|row| row.text("State") == "PENDING");
         let detailed = waiting.clone().unique_by(|row| request::likeness(row)).take(MOST_DETAILS);
-        let detailed = detailed.filter_map(|row| queue::id(row)).collect_vec();
+        let detailed = detailed.filter_map(|&row| Some((queue::id(row)?, row))).collect_vec();
 
-        let sacct = format!(
-            "briefly sacct --noheader --parsable --noconvert --duplicates --delimiter={} --format={}",
-            quote(&moment.separator.0),
-            history::columns(&settings).join(",")
-        );
+        let sacct = sacct(&moment.separator, &history::columns(&settings));
         let own = rows.iter().filter(|row| !queue::is_over(row) && row.parsed("UserID") == Some(site.caller.uid.0));
         let conditions = concerned.iter().copied().chain(own).flat_map(|row| queue::dependency(row).conditions);
         let failed = conditions.filter(|each| each.status == DependencyStatus::Failed).filter_map(|each| each.job);
@@ -211,16 +209,17 @@ impl Slurm {
                 format!("{sacct} --starttime=now-14days --name={} | tail -n {MOST_PAST_LINES}", quote(&names)),
             ),
         ];
-        calls.extend(detailed.iter().map(|id| format!("scontrol show job {id}")));
+        calls.extend(detailed.iter().map(|(id, _)| format!("scontrol show job {id}")));
         let outputs = self.run(&calls)?;
         let mut extras = Extras {
             runs: optional(&outputs[0]),
             namesakes: optional(&outputs[1]).unwrap_or_default(),
             details: detailed
-                .into_iter()
+                .iter()
                 .zip(&outputs[2..])
-                .filter_map(|(id, output)| Some((id, optional(output)?)))
+                .filter_map(|((id, _), output)| Some((*id, optional(output)?)))
                 .collect(),
+            any_nodes: self.without_node_count(&detailed, site, &moment.separator)?,
             log_faults: BTreeMap::new(),
         };
         let logs = history::unopened_logs(&concerned, &extras, moment, site);
@@ -230,6 +229,45 @@ impl Slurm {
             extras.log_faults = faults.filter(|(_, fault)| !fault.is_empty()).collect();
         }
         Ok(extras)
+    }
+
+    /// Accounting keeps the command line, and the script is read where it lay.
+    fn without_node_count(
+        &mut self,
+        jobs: &[(JobId, &Record)],
+        site: &Site,
+        separator: &Separator,
+    ) -> Result<BTreeSet<JobId>, Error> {
+        let is_own = |row: &Record| row.parsed("UserID") == Some(site.caller.uid.0);
+        let doubtful = jobs.iter().filter(|(_, row)| is_own(row) && request::may_spread(row)).collect_vec();
+        if doubtful.is_empty() || site.qos.is_none() {
+            return Ok(BTreeSet::new());
+        }
+        let (ids, columns) = (doubtful.iter().map(|(id, _)| id).join(","), ["JobIDRaw", "SubmitLine"]);
+        let sacct = format!("{} --allocations --jobs={ids}", sacct(separator, &columns));
+        let outputs =
+            self.run(&[sacct].into_iter().chain(doubtful.iter().map(|(_, row)| directives(row))).collect_vec())?;
+        let lines = separator.rows(&outputs[0].stdout, &columns).unwrap_or_default();
+        let is_open = |id: JobId, script: &Output| {
+            let line = lines.iter().rfind(|line| line.parsed("JobIDRaw") == Some(id.0));
+            line.is_some_and(|line| request::names_no_nodes(line.text("SubmitLine"), script.success().ok()))
+        };
+        let ids = doubtful.iter().map(|(id, _)| *id).zip(&outputs[1..]);
+        Ok(ids.filter(|&(id, script)| is_open(id, script)).map(|(id, _)| id).collect())
+    }
+}
+
+fn sacct(separator: &Separator, columns: &[&str]) -> String {
+    let (delimiter, columns) = (quote(&separator.0), columns.join(","));
+    format!("briefly sacct --noheader --parsable --noconvert --duplicates --delimiter={delimiter} --format={columns}")
+}
+
+/// Prints the lines of the job's script that hold options, and fails if that cannot be read.
+fn directives(row: &Record) -> String {
+    // Slurm 22.05 puts the arguments after the path.
+    match row.text("Command").split(' ').next().filter(|path| path.starts_with('/')).map(quote) {
+        Some(path) => format!("[ -f {path} ] && sed -nE '/^#(SBATCH|PBS|BSUB)/p; 1000q' {path}"),
+        None => "false".into(),
     }
 }
 

@@ -41,7 +41,8 @@ pub(crate) fn note_end(job: &mut Job, exit: &str) {
     };
     // These states say more than the signal with which Slurm ended the script.
     let is_told = matches!(job.state, JobState::Requeued | JobState::NodeFail | JobState::BootFail);
-    job.script_end = job.started.and(job.ended).filter(|_| !is_told).map(|at| ScriptEnd::bare(at, result).into());
+    let is_launched = job.started.is_some() || NOT_STARTED.contains(&exit);
+    job.script_end = job.ended.filter(|_| is_launched && !is_told).map(|at| ScriptEnd::bare(at, result).into());
     job.failed_node = job
         .allocation
         .as_ref()

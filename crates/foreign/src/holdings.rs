@@ -208,6 +208,10 @@ impl Rest<'_> {
         let is_tracked =
             |pool: &usize| tracked.iter().any(|each| each.kind.is_some() && each.kind == self.config.gres[*pool].kind);
         let (pools, mut left) = (self.pools_of(gres).sorted_by_key(is_tracked).collect_vec(), gres.count);
+        // Slurm 22.05 does not show `no_consume`, only that none is ever taken.
+        if gres.name != GPU && pools.iter().all(|&pool| self.pools[pool] == (0, 0)) {
+            return;
+        }
         // Beyond what the node shows as taken only if the job has started since.
         for (is_shown, &pool) in [true, false].into_iter().cartesian_product(&pools) {
             let (shown, given) = self.pools[pool];

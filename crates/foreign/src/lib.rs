@@ -15,6 +15,8 @@ mod request;
 mod reservations;
 mod settings;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub use calls::{PREAMBLE, PROGRAMS, Slurm, System};

@@ -17,7 +17,7 @@ const MEANINGS: [(&[&str], CauseKind, Outlook); 11] = [
     (&["Held", "held", "Hold"], CauseKind::Hold, Outlook::NeedsYou),
     (&["BadConstraints", "PartitionConfig"], CauseKind::Resources, Outlook::Never),
     (
-        &["PerJob", "PerNode", "Partition", "Invalid", "NotAllowed", "QOSMin", "MaxMemPer"],
+        &["PerJob", "PerNode", "Partition", "Invalid", "NotAllowed", "not permitted", "QOSMin", "MaxMemPer"],
         CauseKind::Limit,
         Outlook::Never,
     ),

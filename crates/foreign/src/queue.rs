@@ -10,20 +10,20 @@ use sluice_model::{
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::calls::Moment;
+use crate::calls::{Extras, Moment};
 use crate::record::Record;
 use crate::{Error, opinion, request};
 
 /// Those that Slurm 22.05 has too.
 #[rustfmt::skip]
-pub(crate) const COLUMNS: [&str; 58] = [
+pub(crate) const COLUMNS: [&str; 61] = [
     "JobID", "ArrayJobID", "ArrayTaskID", "Name", "UserID", "UserName", "GroupID", "GroupName", "Account", "QOS",
     "Partition", "State", "Reason", "PriorityLong", "Nice", "SubmitTime", "EligibleTime", "AccrueTime", "StartTime",
     "EndTime", "TimeUsed", "TimeLimit", "Deadline", "NodeList", "ReqNodes", "NumNodes", "MaxNodes", "MinCpus",
     "NumTasks", "cpus-per-task", "NTPerNode", "NTPerCore", "NTPerSocket", "Sockets", "Cores", "Threads", "MinMemory",
     "MinTmpDisk", "tres-alloc", "tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task", "cpus-per-tres",
     "mem-per-tres", "Feature", "Prefer", "OverSubscribe", "Contiguous", "Licenses", "Reservation", "Dependency",
-    "Requeue", "RestartCnt", "BatchFlag", "exit_code", "STDOUT", "WorkDir",
+    "Requeue", "RestartCnt", "BatchFlag", "exit_code", "HetJobID", "SchedNodes", "Command", "STDOUT", "WorkDir",
 ];
 
 pub(crate) fn rows(moment: &Moment) -> Result<Vec<Record<'_>>, Error> {
@@ -82,8 +82,9 @@ pub(crate) fn array_part(id: JobId, tasks: &str) -> Option<ArrayPart> {
 pub(crate) fn bare_allocation(record: &Record, tres: &str) -> Option<Arc<Allocation>> {
     let nodes =
         record.hosts("NodeList").into_iter().map(|node| NodeShare { node, ..NodeShare::default() }).collect_vec();
-    let partition = record.list("Partition").next().filter(|_| !nodes.is_empty())?.into();
-    Some(Arc::new(Allocation { partition, nodes, tres: record.tres(tres) }))
+    // For some seconds, accounting may have the end of a short job and not yet its partition.
+    let partition = record.list("Partition").next().unwrap_or_default().into();
+    (!nodes.is_empty()).then(|| Arc::new(Allocation { partition, nodes, tres: record.tres(tres) }))
 }
 
 pub(crate) struct Reader<'a> {
@@ -94,9 +95,15 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// One for each row. `details` is what `scontrol show job` has printed of some.
-    pub fn jobs(&self, rows: &[Record], details: &BTreeMap<JobId, String>) -> Vec<Job> {
-        let own_details = |row: &Record| request::details(details.get(&id(row)?)?, row.text("Name"));
+    /// One for each row.
+    pub fn jobs(&self, rows: &[Record], extras: &Extras) -> Vec<Job> {
+        let own_details = |row: &Record| {
+            let mut details = request::details(extras.details.get(&id(row)?)?, row.text("Name"))?;
+            if extras.any_nodes.contains(&id(row)?) {
+                details.0.insert(0, ("NumNodes", "1"));
+            }
+            Some(details)
+        };
         let by_likeness: HashMap<_, _> =
             rows.iter().filter_map(|row| Some((request::likeness(row), own_details(row)?))).collect();
         let job = |row: &Record| {

@@ -29,10 +29,14 @@ pub(crate) fn request(row: &Record, details: Option<&Record>, config: &Config) -
     let (tres, time_limit) = (row.tres("tres-alloc"), row.parsed::<TimeLimit>("TimeLimit"));
     let mut resources = resources(row, details, &tres, partition);
     resources.memory = asked_memory(row, details, &tres, default_memory(partition, config));
+    let mut origins = origins(&resources, time_limit, partition);
+    // After a requeue the begin time is Slurm's own doing.
+    let begin = SettingOrigin { setting: Setting::Begin, origin: Origin::Slurm };
+    origins.extend(row.count("RestartCnt").is_none().then_some(begin));
     JobRequest {
         name: row.text("Name").into(),
         partitions,
-        origins: origins(&resources, time_limit, partition).into(),
+        origins: origins.into(),
         resources: Arc::new(resources),
         time_limit,
         time_min: details.and_then(|details| details.parsed("TimeMin")),
@@ -56,7 +60,7 @@ pub(crate) fn origins(
 ) -> Vec<SettingOrigin> {
     let default_time = partition.and_then(|partition| partition.default_time);
     let time = if time_limit == default_time { Origin::PartitionDefault("DefaultTime".into()) } else { Origin::Slurm };
-    let others = [Setting::Cpus, Setting::Nodes, Setting::Gres, Setting::Begin].into_iter();
+    let others = [Setting::Cpus, Setting::Nodes, Setting::Gres].into_iter();
     let others = others.chain(resources.memory.map(|_| Setting::Memory)).map(|setting| (setting, Origin::Slurm));
     others.chain([(Setting::Time, time)]).map(|(setting, origin)| SettingOrigin { setting, origin }).collect()
 }
@@ -117,13 +121,30 @@ fn resources(
 /// The totals count the nodes that were asked for, or one. `NumNodes` may be an estimate.
 fn node_range(row: &Record, details: Option<&Record>, tres: &Tres, tasks: u32) -> Option<NodeRange> {
     let (asked, most) = (tres.nodes.max(1), row.count("MaxNodes").unwrap_or(1));
+    let is_spread = || row.hosts("SchedNodes").len() > most.max(asked) as usize;
     let is_estimate = match details.map(|details| details.text("NumNodes")) {
         Some(shown) if asked == 1 && !shown.contains('-') => true,
-        _ => row.count("NumNodes").is_some_and(|least| least > asked && most >= least),
+        _ => row.count("NumNodes").is_some_and(|least| least > asked && most >= least) || is_spread(),
     };
-    // Slurm 24.11 shows `-n6` as it does `-N1 -n6`. One node is the reading that promises less.
+    // Where nothing tells `-n6` from `-N1 -n6`, one node is the reading that promises less.
     let is_moot = most == 1 && tasks == 1 && row.get("tres-per-job").is_none();
     (!is_estimate && !is_moot).then_some(NodeRange { min: asked, max: most.max(asked) })
+}
+
+/// Slurm shows `-n6` as it does `-N1 -n6`.
+pub(crate) fn may_spread(row: &Record) -> bool {
+    row.text("MaxNodes") == "1" && (row.count("NumTasks") > Some(1) || row.get("tres-per-job").is_some())
+}
+
+/// Whether a command line and its script's `#SBATCH` lines leave the number of nodes open. Doubt counts as no.
+pub(crate) fn names_no_nodes(line: &str, directives: Option<&str>) -> bool {
+    let is_wrapped = line.split_whitespace().any(|word| word.starts_with("--wrap"));
+    let is_count = |word: &str| match word.strip_prefix("--") {
+        Some(long) => long.split('=').next() == Some("nodes"),
+        None => word.starts_with('-') && word.contains('N') || word.contains("nodes="),
+    };
+    let directives = directives.or(is_wrapped.then_some("")).filter(|_| !line.trim().is_empty());
+    directives.is_some_and(|directives| !line.split_whitespace().chain(directives.split_whitespace()).any(is_count))
 }
 
 /// Only what was asked for has the prefix: a partition's default is shown as a bare `gpu:2`.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sluice_model::text::{hostlist, plain};
 use sluice_model::{
     AssociationKey, ClusterView, Entitlements, Explanation, Identity, JobFilter, JobId, JobRef, JobState, JobView,
-    Outlook, Overview, OverviewScope, PriorityFactor, Refusal, RefusalCode, Resource, SavedState, Submission,
+    Outlook, Overview, OverviewScope, PriorityFactor, Refusal, RefusalCode, Resource, SavedState, Start, Submission,
     SubmitKey, TimeLimit, Timestamp, Vacancy,
 };
 use sluice_scheduler::{
@@ -34,6 +34,8 @@ pub struct Snapshot {
     /// Only where the usage that they come from is hidden.
     fair_shares: Option<BTreeMap<AssociationKey, f64>>,
     hides_nodes: bool,
+    /// For each waiting part of a heterogeneous job, its first part.
+    leaders: BTreeMap<JobId, JobId>,
     /// Why ended jobs are not known, if they are not.
     no_history: Option<&'static str>,
 }
@@ -48,7 +50,7 @@ impl Snapshot {
         let config = settings.config(&nodes, moment.partitions.as_deref().unwrap_or_default(), named, &moment.licenses);
         let reservations = reservations::read(&moment.reservations, now);
         let reader = queue::Reader { config: &config, caller: &site.caller, reservations: &reservations, now };
-        let mut jobs = reader.jobs(&rows, &extras.details);
+        let mut jobs = reader.jobs(&rows, extras);
         let mut history = History::read(site, moment, extras, &config, &rows, &mut jobs);
         let waiting = rows.iter().zip(&jobs).filter(|(_, job)| job.state == JobState::Pending);
         let opinions =
@@ -99,6 +101,11 @@ impl Snapshot {
             submit_rules: settings.submit_rules(),
             fair_shares: (hides("usage") || hides("users")).then_some(accounts.fair_shares),
             hides_nodes: moment.nodes.is_none(),
+            leaders: rows
+                .iter()
+                .filter(|row| row.text("State") == "PENDING")
+                .filter_map(|row| Some((queue::id(row)?, JobId(row.count("HetJobID")?))))
+                .collect(),
             no_history: match extras.runs {
                 _ if !settings.has_accounting() => {
                     Some("this cluster keeps no record of jobs that have left the queue")
@@ -164,6 +171,7 @@ impl Snapshot {
             None => refusal,
         })?;
         for answer in &mut answers {
+            self.mind_other_parts(answer);
             let defaults = ["DefMemPer", "DefaultTime", "DefCpuPerGPU"];
             if answer.causes.iter().any(|cause| defaults.iter().any(|key| cause.text.contains(key))) {
                 answer.notes.push("That it is the default is inferred: Slurm keeps only the value.".into());
@@ -173,6 +181,14 @@ impl Snapshot {
             last.notes.extend(self.caveats());
         }
         Ok(answers)
+    }
+
+    /// The plan has the parts of a heterogeneous job one by one, so it cannot promise the start of the whole.
+    fn mind_other_parts(&self, answer: &mut Explanation) {
+        let Some(leader) = self.leaders.get(&answer.job.id) else { return };
+        let parts = self.leaders.iter().filter(|(_, other)| *other == leader).map(|(part, _)| part).join(" ");
+        answer.remedies.iter_mut().for_each(|remedy| remedy.start = Start::Open);
+        answer.notes.push(format!("It starts only with the other parts of its job. For them all: sluice why {parts}"));
     }
 
     /// Nothing is sent to Slurm: even `sbatch --test-only` uses up a job id there.
@@ -287,7 +303,8 @@ fn caveats(
                 .into()
         }),
         (!planned.is_empty()).then(|| format!("Slurm keeps {planned} for jobs that wait")),
-        is_silent.then(|| "sacctmgr does not answer, so the QOS that you may use are not all known".into()),
+        is_silent
+            .then(|| "the accounting database does not answer, so the QOS that you may use are not all known".into()),
         (!rules.is_empty()).then(|| format!("not taken into account: {rules}")),
     ];
     all.into_iter().flatten().map(plain::sentence).collect()

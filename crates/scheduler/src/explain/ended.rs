@@ -108,7 +108,10 @@ impl Explainer<'_> {
                 at_node(cause(CauseKind::NodeFailure, "A node failed", text))
             }
             (JobState::Cancelled, _) => self.cancel_cause(job),
-            (JobState::Requeued, _) if job.end_reason == Reason::None && self.scheduler.observed.is_none() => {
+            (JobState::Requeued, _) if self.scheduler.observed.is_some() => {
+                cause(CauseKind::Cancelled, "It was requeued", "It was requeued, and Slurm does not keep why.")
+            }
+            (JobState::Requeued, _) if job.end_reason == Reason::None => {
                 cause(CauseKind::Cancelled, "It was requeued", "It was requeued with scontrol.")
             }
             (_, Some(ScriptResult::Exited(exit))) => exit_cause(*exit),

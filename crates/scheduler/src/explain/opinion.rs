@@ -70,7 +70,9 @@ impl Explainer<'_> {
             }
             _ => {}
         }
-        if let Some(start) = said.start.map(|start| start.max(self.now())) {
+        // A time that has come is left over from before the job was stuck.
+        let start = said.start.filter(|&start| start > self.now() || answer.outlook == Outlook::WillStart);
+        if let Some(start) = start.map(|start| start.max(self.now())) {
             let is_better = answer.planned.is_none() || (observed.view.hides_jobs && answer.planned > Some(start));
             if is_better && answer.outlook == Outlook::WillStart {
                 answer.planned = Some(start);

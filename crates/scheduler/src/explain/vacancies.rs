@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 use sluice_model::{GPU, PartitionState, Resource, Seconds, Timestamp, Vacancy};
+use std::cmp::Reverse;
 
 use super::Explainer;
 use crate::hardware::{NodeId, Room};
 use crate::placement::{Search, largest};
+use crate::planning::Booking;
 use crate::queue::Spec;
 
 /// A shorter gap is of no use, and what lies beyond the longer one is of no interest.
@@ -82,10 +84,13 @@ impl Explainer<'_> {
     }
 
     fn claimant(&self, node: NodeId, from: Timestamp) -> String {
-        let bookings =
-            self.scheduler.plan.bookings.iter().filter(|(_, booking)| booking.start <= from && from < booking.end);
+        // Under Slurm a node closes a moment before the start that it is kept for.
+        let is_due = |booking: &Booking| booking.start <= from + Seconds(1) && from < booking.end;
+        let bookings = self.scheduler.plan.bookings.iter().filter(|(_, booking)| is_due(booking));
         let there = bookings.filter(|(_, booking)| booking.tasks > 1 || booking.nodes.contains(&node));
-        there.max_by_key(|(_, booking)| booking.start).map_or("a reservation".into(), |(&job, _)| self.mention(job))
+        there
+            .max_by_key(|(_, booking)| (booking.start, Reverse(booking.rank)))
+            .map_or("a reservation".into(), |(&job, _)| self.mention(job))
     }
 }
 
