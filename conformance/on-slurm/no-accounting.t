@@ -3,7 +3,7 @@ cluster: tight
 root$ sacctmgr -i modify qos normal set MaxJobsPerUser=1 >/dev/null; sleep 1
 alice$ sbatch -Q --wrap 'sleep 600' && await 1 RUNNING && sbatch -Q --wrap 'sleep 600' && await 2 QOSMaxJobsPerUserLimit
 root$ kill $(cat /run/slurmdbd.pid); eventually '! sacctmgr show qos'
-alice$ expect-why 2 outlook=will_start reason=QOSMaxJobsPerUserLimit limit=1 jobs=1 && sluice why 2 | grep -c 'sacctmgr does not answer'
+alice$ expect-why 2 outlook=will_start reason=QOSMaxJobsPerUserLimit limit=1 jobs=1 && sluice why 2 | grep -c 'database does not answer'
   1
 root$ scancel 1 2; daemon stop controller; sed -i '/^AccountingStorage/d' /srv/lab/etc/*.conf; rm -r /srv/lab/state/*; daemon start controller; daemon stop t1; daemon start t1; eventually 'sinfo -h | grep idle'
 bob$ sbatch --parsable --wrap 'sleep 600' -c6 --gres=gpu:3 >id && await $(cat id) RUNNING
