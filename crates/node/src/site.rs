@@ -34,7 +34,7 @@ impl Site {
     pub fn check(&self) -> Result<()> {
         match shortcomings(&self.cgroups, &self.config.cgroup, &self.topology).first() {
             Some((lacking, error)) => {
-                bail!("cgroup.conf asks for {}, which cannot be enforced: {error:#}", lacking.key())
+                bail!("{}, which cannot be enforced: {error:#}", lacking.request())
             }
             None => Ok(()),
         }
@@ -91,14 +91,16 @@ enum Confinement {
     Memory,
     Cores,
     Devices,
+    Processes,
 }
 
 impl Confinement {
-    fn key(self) -> &'static str {
+    fn request(self) -> &'static str {
         match self {
-            Confinement::Memory => "ConstrainRAMSpace or ConstrainSwapSpace",
-            Confinement::Cores => "ConstrainCores",
-            Confinement::Devices => "ConstrainDevices",
+            Confinement::Memory => "cgroup.conf asks for ConstrainRAMSpace or ConstrainSwapSpace",
+            Confinement::Cores => "cgroup.conf asks for ConstrainCores",
+            Confinement::Devices => "cgroup.conf asks for ConstrainDevices",
+            Confinement::Processes => "SlurmdParameters asks for max_job_processes",
         }
     }
 }
@@ -109,6 +111,7 @@ fn shortcomings(tree: &Tree, asked: &CgroupConfig, topology: &Topology) -> Vec<(
         (asked.constrain_ram || asked.constrain_swap).then(|| (Confinement::Memory, tree.check_memory(asked))),
         asked.constrain_cores.then(|| (Confinement::Cores, tree.check_cores(topology.cpus()))),
         asked.constrain_devices.then(|| (Confinement::Devices, tree.check_devices())),
+        asked.max_processes.map(|most| (Confinement::Processes, tree.check_processes(most))),
     ];
     outcomes.into_iter().flatten().filter_map(|(confinement, outcome)| Some((confinement, outcome.err()?))).collect()
 }
@@ -122,7 +125,8 @@ pub fn relax(config: &mut Config) -> Vec<String> {
         Ok(failed)
     });
     let everything = |error: anyhow::Error| {
-        [Confinement::Memory, Confinement::Cores, Confinement::Devices].map(|each| (each, anyhow::anyhow!("{error:#}")))
+        let all = [Confinement::Memory, Confinement::Cores, Confinement::Devices, Confinement::Processes];
+        all.map(|each| (each, anyhow::anyhow!("{error:#}")))
     };
     let has_devices = config.nodes.iter().flat_map(|node| &node.gres).any(|gres| !gres.files.is_empty());
     let give_up = |(confinement, error): (Confinement, anyhow::Error)| {
@@ -147,6 +151,10 @@ pub fn relax(config: &mut Config) -> Vec<String> {
                     )
                 })
             }
+            Confinement::Processes => cgroup
+                .max_processes
+                .take()
+                .map(|_| format!("max_job_processes is not enforced (no pids cgroup: {cause})")),
         }
     };
     failed.unwrap_or_else(|error| everything(error).into()).into_iter().filter_map(give_up).collect()
@@ -169,6 +177,10 @@ mod tests {
         let check = |config: &Config| Site::new(config.clone(), NodeConfig::default(), "test").unwrap().check();
         assert!(check(&config).unwrap_err().to_string().starts_with("cgroup.conf asks for ConstrainRAMSpace"));
         assert!(matches!(&relax(&mut config)[..], [only] if only.starts_with("memory limits are not enforced")));
+        check(&config).unwrap();
+        config.cgroup.max_processes = Some(100);
+        assert!(check(&config).unwrap_err().to_string().starts_with("SlurmdParameters asks for max_job_processes"));
+        assert!(matches!(&relax(&mut config)[..], [only] if only.starts_with("max_job_processes is not enforced")));
         check(&config).unwrap();
     }
 }

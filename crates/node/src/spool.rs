@@ -8,12 +8,12 @@ use anyhow::{Context, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sluice_model::{Attempt, JobId, RunId, StepId, StepRef};
+use sluice_model::{Attempt, JobId, RunId, ScriptEnd, StepId, StepRef};
 
 /// Where the supervisor takes orders. The daemon makes it, so that no order can come too early.
 pub const SOCKET: &str = "socket";
@@ -21,7 +21,13 @@ pub const SOCKET: &str = "socket";
 pub const TRACE: &str = "trace";
 pub const SCRIPT: &str = "slurm_script";
 /// How the job ended. Complete once the supervisor has closed its socket.
-pub const END: &str = "end";
+const END: &str = "end";
+/// What another supervisor needs in order to run the job's epilog. It goes when the epilog starts.
+pub const EPILOG_PLAN: &str = "epilog-plan";
+
+/// Room for an end, in a byte that MessagePack never uses.
+const NO_END: [u8; 4096] = [0xc1; 4096];
+const FULL_DISK_PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
 
 pub struct Spool {
     path: PathBuf,
@@ -48,14 +54,22 @@ impl Spool {
             Err(TryLockError::Error(error)) => return Err(error).with_context(context),
         }
         let identity = identity(&path.join("identity")).with_context(context)?;
-        Ok(Spool { path, folder, identity })
+        let spool = Spool { path, folder, identity };
+        for run in spool.folders().with_context(context)? {
+            // Only an empty one goes: the last daemon died just after making it, or just before removing it.
+            let _ = fs::remove_dir(spool.folder_of(run));
+        }
+        Ok(spool)
     }
 
     /// Folders without a socket are not runs of ours: Slurm leaves ones of the same names behind.
     pub fn runs(&self) -> io::Result<Vec<RunId>> {
+        Ok(self.folders()?.into_iter().filter(|&run| self.folder_of(run).join(SOCKET).exists()).collect())
+    }
+
+    fn folders(&self) -> io::Result<Vec<RunId>> {
         let names = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
-        let runs = names.iter().filter_map(|name| run_named(name.to_str()?));
-        Ok(runs.filter(|&run| self.folder_of(run).join(SOCKET).exists()).collect())
+        Ok(names.iter().filter_map(|name| run_named(name.to_str()?)).collect())
     }
 
     pub fn folder_of(&self, run: RunId) -> PathBuf {
@@ -85,9 +99,45 @@ impl Spool {
         DirBuilder::new().mode(0o700).create(self.folder_of(run))
     }
 
+    /// The socket goes last, so that the next daemon knows what is left for ours.
     pub fn remove(&self, run: RunId) -> io::Result<()> {
-        remove_folder(&self.folder_of(run))
+        let folder = self.folder_of(run);
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().filter(|entry| entry.file_name() != SOCKET) {
+            // What stays is tried again below.
+            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
+        remove_folder(&folder)
     }
+}
+
+/// Before a job or step starts, so that a disk which fills up meanwhile cannot make its end look like a loss.
+pub fn reserve_end(folder: &Path) -> io::Result<()> {
+    overwrite(&folder.join(END), &NO_END)
+}
+
+pub fn read_end(folder: &Path) -> Option<ScriptEnd> {
+    read(&folder.join(END))
+}
+
+pub fn record_end(folder: &Path, end: &ScriptEnd) -> io::Result<()> {
+    overwrite(&folder.join(END), &encode(end)?)
+}
+
+/// A file system that copies on write may need room in spite of the reservation.
+pub fn record_end_patiently(folder: &Path, end: &ScriptEnd) -> io::Result<()> {
+    loop {
+        match record_end(folder, end) {
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                std::thread::sleep(FULL_DISK_PAUSE)
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// In place, and for no user to read.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?.write_all(bytes)
 }
 
 pub fn remove_folder(path: &Path) -> io::Result<()> {
@@ -185,6 +235,26 @@ mod tests {
         assert_eq!(spool.runs().unwrap(), [again]);
         spool.remove(again).unwrap();
         assert_eq!(spool.runs().unwrap(), []);
+    }
+
+    #[test]
+    fn an_end_is_written_into_its_room_and_the_room_alone_is_no_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(END);
+        reserve_end(folder.path()).unwrap();
+        assert_eq!(read::<ScriptEnd>(&path), None);
+        let end = crate::supervisor::fault(anyhow::anyhow!("a cause"));
+        record_end(folder.path(), &end).unwrap();
+        assert_eq!((read(&path), path.metadata().unwrap().len()), (Some(end), NO_END.len() as u64));
+    }
+
+    #[test]
+    fn a_new_daemon_removes_empty_folders_of_runs_and_no_others() {
+        let root = tempfile::tempdir().unwrap();
+        let names = ["job00001", "job00002/slurm_script", "other"];
+        names.iter().for_each(|name| fs::create_dir_all(root.path().join(name)).unwrap());
+        Spool::open(root.path()).unwrap();
+        assert_eq!(names.map(|name| root.path().join(name).exists()), [false, true, true]);
     }
 
     #[test]

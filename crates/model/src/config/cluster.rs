@@ -201,6 +201,8 @@ pub struct CgroupConfig {
     pub swappiness: Option<u32>,
     /// The signal that ends a job goes to all of its processes, rather than to its script alone.
     pub signal_children: bool,
+    /// `SlurmdParameters=max_job_processes=N`: processes and threads, for each job on each node.
+    pub max_processes: Option<u32>,
 }
 
 /// Slurm's defaults, and no nodes.
@@ -287,6 +289,7 @@ impl Default for Config {
                 min_ram: Mib(30),
                 swappiness: None,
                 signal_children: false,
+                max_processes: None,
             },
         }
     }

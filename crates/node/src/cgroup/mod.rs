@@ -10,6 +10,7 @@ mod file;
 mod freezer;
 mod memory;
 mod mounts;
+mod pids;
 mod tree;
 
 pub use devices::Device;
@@ -35,12 +36,13 @@ enum Controller {
     Memory,
     Cpuset,
     Devices,
+    Pids,
 }
 
 impl Controller {
     /// The others are part of every version 2 cgroup.
     fn is_optional(self) -> bool {
-        matches!(self, Controller::Memory | Controller::Cpuset)
+        matches!(self, Controller::Memory | Controller::Cpuset | Controller::Pids)
     }
 
     fn name(self) -> &'static str {
@@ -50,6 +52,7 @@ impl Controller {
             Controller::Memory => "memory",
             Controller::Cpuset => "cpuset",
             Controller::Devices => "devices",
+            Controller::Pids => "pids",
         }
     }
 }
@@ -61,6 +64,8 @@ pub struct Limits {
     pub cpus: Option<Vec<u32>>,
     /// Empty, rather than absent, for a group below which devices may yet be denied.
     pub denied_devices: Option<Vec<Device>>,
+    /// Threads count too.
+    pub processes: Option<u32>,
 }
 
 /// One group of processes: a folder for each controller, which in version 2 is the same for all.
@@ -76,7 +81,7 @@ impl Cgroup {
         let needed = self.folders.iter().filter(|(controller, _)| match controller {
             Controller::Cpuset => limits.cpus.is_some(),
             Controller::Devices => limits.denied_devices.is_some(),
-            Controller::Freezer | Controller::CpuTime | Controller::Memory => true,
+            Controller::Freezer | Controller::CpuTime | Controller::Memory | Controller::Pids => true,
         });
         let folders = needed.map(|(controller, folder)| (*controller, folder.join(name))).collect();
         Cgroup { version: self.version, folders }
@@ -92,6 +97,9 @@ impl Cgroup {
         }
         if let Some(denied) = limits.denied_devices.as_ref().filter(|denied| !denied.is_empty()) {
             devices::deny(self.version, self.require(Controller::Devices)?, denied)?;
+        }
+        if let Some(most) = limits.processes {
+            pids::limit(self.require(Controller::Pids)?, most)?;
         }
         Ok(())
     }
@@ -161,6 +169,10 @@ impl Cgroup {
     /// The most bytes that were ever charged to it, the page cache included.
     pub fn peak_memory(&self) -> Option<u64> {
         memory::peak(self.version, self.folder(Controller::Memory)?)
+    }
+
+    pub fn peak_processes(&self) -> Option<u32> {
+        pids::peak(self.folder(Controller::Pids)?)
     }
 
     /// Microseconds in user mode and in the kernel.

@@ -24,6 +24,7 @@ impl Tree {
         let mut wanted = vec![Controller::Freezer, Controller::CpuTime, Controller::Memory];
         wanted.extend(config.constrain_cores.then_some(Controller::Cpuset));
         wanted.extend(config.constrain_devices.then_some(Controller::Devices));
+        wanted.extend(config.max_processes.map(|_| Controller::Pids));
         // A host with both versions keeps its controllers in the first.
         let has_v1 = wanted.iter().any(|&controller| mounts.own_v1(controller).is_some());
         let base = mounts.own_v2().filter(|_| config.enabled && !has_v1).map(delegation::base_of);
@@ -59,6 +60,10 @@ impl Tree {
     pub fn check_devices(&self) -> Result<()> {
         let denied_devices = Device::at(Path::new("/dev/null")).map(|device| vec![device]);
         self.try_out(Controller::Devices, &Limits { denied_devices, ..Limits::default() })
+    }
+
+    pub fn check_processes(&self, most: u32) -> Result<()> {
+        self.try_out(Controller::Pids, &Limits { processes: Some(most), ..Limits::default() })
     }
 
     /// Makes an empty cgroup with these limits, just as for a job.

@@ -13,7 +13,7 @@ use super::service::Reception;
 use super::supervisors::Supervisors;
 use crate::plan::StepPlan;
 use crate::site::{self, Site};
-use crate::spool::{self, Spool};
+use crate::spool::Spool;
 use crate::supervisor::{Instruction, fault};
 use crate::{gpu_use, host};
 use sluice_model::config::Config;
@@ -106,8 +106,8 @@ impl Node {
                     Action::OpenStep(step) => outbox.extend(self.open_step(step)),
                     Action::Instruct(run, instruction) => self.supervisors.instruct(run, instruction),
                     Action::Report(report) => outbox.push(report),
-                    Action::Discard(run) => discard(&self.supervisors.spool.folder_of(run)),
-                    Action::DiscardStep(step) => discard(&self.supervisors.spool.step_folder(step)),
+                    Action::Discard(run) => self.supervisors.discard(run),
+                    Action::DiscardStep(step) => self.supervisors.discard_step(step),
                     Action::Reconfigure => {
                         if let Err(error) = self.reconfigure() {
                             log::error!("keeping the old configuration: {error:#}");
@@ -130,7 +130,7 @@ impl Node {
     fn take_news(&mut self, run: RunId, end: Option<ScriptEnd>) -> Vec<Action> {
         let mut actions = Vec::new();
         for step in self.ledger.open_steps(run) {
-            let end = spool::read(&self.supervisors.spool.step_folder(step).join(spool::END));
+            let end = self.supervisors.end_of_step(step);
             actions.extend(end.inspect(|end| log_failure(&step, end)).map(|end| self.ledger.step_ended(step, end)));
         }
         actions.extend(
@@ -168,12 +168,6 @@ impl Node {
             self.site = site.into();
         }
         Ok(())
-    }
-}
-
-fn discard(folder: &std::path::Path) {
-    if let Err(error) = spool::remove_folder(folder) {
-        log::warn!("cannot remove {}: {error}", folder.display());
     }
 }
 

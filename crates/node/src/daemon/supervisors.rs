@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,11 +13,13 @@ use tokio::task::{JoinSet, spawn_blocking};
 
 use super::groups::RecentGroups;
 use super::standby::{Standby, Supervisor};
+use crate::errand::read_answer;
 use crate::plan::{Batch, Plan, User};
 use crate::site::Site;
 use crate::spool::{self, Spool};
+use crate::supervisor::door::STEP_END_FOLLOWS;
 use crate::supervisor::{Handover, Instruction, Trace, end_without_usage, fault};
-use sluice_model::{Job, RunId, ScriptEnd, ScriptResult};
+use sluice_model::{Job, RunId, ScriptEnd, ScriptResult, StepId, StepRef};
 
 const CLEAN_UP_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -28,9 +31,12 @@ pub struct Supervisors {
     followers: JoinSet<(RunId, ScriptEnd, Option<Supervisor>)>,
     standby: Standby,
     groups: RecentGroups,
-    /// The runs of which a step has ended.
-    step_news: (UnboundedSender<RunId>, UnboundedReceiver<RunId>),
+    step_news: (UnboundedSender<StepNews>, UnboundedReceiver<StepNews>),
+    unspooled_ends: BTreeMap<StepRef, ScriptEnd>,
 }
+
+/// A run of which a step has ended. That end comes along if it is not in the spool folder.
+type StepNews = (RunId, Option<(StepId, ScriptEnd)>);
 
 struct Contact {
     /// Absent if the supervisor is gone.
@@ -49,6 +55,7 @@ impl Supervisors {
             standby: Standby::default(),
             groups: RecentGroups::default(),
             step_news: unbounded_channel(),
+            unspooled_ends: BTreeMap::new(),
         }
     }
 
@@ -61,8 +68,8 @@ impl Supervisors {
                     Some(connected.with_context(|| format!("cannot reach the supervisor of job {}", run.job))?)
                 }
             };
-            let began = [spool::TRACE, spool::END].iter().any(|name| self.spool.folder_of(run).join(name).exists());
-            if connection.is_some() || began {
+            let began = || self.spool.folder_of(run).join(spool::TRACE).exists() || end_of(&self.spool, run).is_some();
+            if connection.is_some() || began() {
                 self.follow(run, async { Ok(Contact { connection, supervisor: None }) });
             } else {
                 // The last daemon died while starting it. The controller will miss it, and launch it again.
@@ -77,7 +84,7 @@ impl Supervisors {
         let (look_up, waiting) = (self.groups.of(&job.owner), self.standby.take(job.owner.uid));
         let start = move || {
             let user = User::new(&job.owner, look_up.groups());
-            hand_over(&spool, &Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting)
+            hand_over(&spool, Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting)
         };
         self.follow(run, async { spawn_blocking(start).await? });
     }
@@ -87,10 +94,31 @@ impl Supervisors {
         self.mailboxes.get(&run).map(|mailbox| mailbox.send(instruction));
     }
 
+    pub fn end_of_step(&mut self, step: StepRef) -> Option<ScriptEnd> {
+        self.unspooled_ends.remove(&step).or_else(|| spool::read_end(&self.spool.step_folder(step)))
+    }
+
+    pub fn discard(&mut self, run: RunId) {
+        self.unspooled_ends.retain(|step, _| step.run != run);
+        if let Err(error) = self.spool.remove(run) {
+            log::warn!("cannot remove {}: {error}", self.spool.folder_of(run).display());
+        }
+    }
+
+    pub fn discard_step(&self, step: StepRef) {
+        let folder = self.spool.step_folder(step);
+        if let Err(error) = spool::remove_folder(&folder) {
+            log::warn!("cannot remove {}: {error}", folder.display());
+        }
+    }
+
     /// A run of which steps may have ended, with its own end if it has come to that.
     pub async fn next_news(&mut self) -> (RunId, Option<ScriptEnd>) {
         tokio::select! {
-            Some(run) = self.step_news.1.recv() => (run, None),
+            Some((run, unspooled)) = self.step_news.1.recv() => {
+                self.unspooled_ends.extend(unspooled.map(|(step, end)| (StepRef { run, step }, end)));
+                (run, None)
+            }
             Some(followed) = self.followers.join_next() => {
                 let (run, end, free) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
                 free.into_iter().for_each(|supervisor| self.standby.add(supervisor));
@@ -104,60 +132,120 @@ impl Supervisors {
     fn follow(&mut self, run: RunId, contact: impl Future<Output = Result<Contact>> + Send + 'static) {
         let (mailbox, instructions) = unbounded_channel();
         self.mailboxes.insert(run, mailbox);
-        let (folder, boot_id) = (self.spool.folder_of(run), self.boot_id.clone());
-        let news = self.step_news.0.clone();
+        let (spool, boot_id, news) = (self.spool.clone(), self.boot_id.clone(), self.step_news.0.clone());
+        let mut follower = Follower { run, spool, boot_id, instructions, news };
         self.followers.spawn(async move {
-            let Contact { connection, supervisor } = match contact.await {
-                Ok(contact) => contact,
-                Err(error) => return (run, fault(error), None),
+            let (end, free) = match contact.await {
+                Ok(contact) => follower.see_through(contact).await,
+                Err(error) => (fault(error), None),
             };
-            if let Some(connection) = connection
-                && let Err(error) = relay(connection, instructions, || _ = news.send(run)).await
-            {
-                log::error!("cannot follow the supervisor of job {}: {error}", run.job);
-            }
-            if let Some(end) = spool::read(&folder.join(spool::END)) {
-                return (run, end, supervisor);
-            }
-            log::error!("the supervisor of job {} is gone: ending what is left of the job", run.job);
-            crate::ssh::close_lobby(&folder);
-            let trace: Option<Trace> = spool::read(&folder.join(spool::TRACE));
-            while trace.as_ref().is_some_and(|trace| !trace.clean_up(&boot_id)) {
-                tokio::time::sleep(CLEAN_UP_INTERVAL).await;
-            }
-            (run, end_without_usage(ScriptResult::Lost), None)
+            (run, end, free)
         });
     }
 }
 
-fn hand_over(spool: &Spool, plan: &Plan, waiting: Option<Supervisor>) -> Result<Contact> {
-    let run = plan.job.run();
-    let listener = spool.create(run).and_then(|()| UnixListener::bind(spool.socket_of(run)));
-    let listener = listener.with_context(|| format!("cannot create {}", plan.folder.display()))?;
-    crate::gpu_use::watch(&plan.folder, &plan.measured_gpus)?;
-    let connection = UnixStream::connect(spool.socket_of(run))?;
-    let supervisor = Supervisor::entrust(waiting, &Handover::new(plan, listener)?, plan.user.uid);
-    Ok(Contact { connection: Some(connection), supervisor: Some(supervisor.context("cannot start a supervisor")?) })
+/// Stays with one run until it has an end.
+struct Follower {
+    run: RunId,
+    spool: Arc<Spool>,
+    boot_id: Arc<str>,
+    instructions: UnboundedReceiver<Instruction>,
+    news: UnboundedSender<StepNews>,
 }
 
-/// Passes instructions on until the supervisor has finished, or is gone.
-async fn relay(
-    connection: UnixStream,
-    mut instructions: UnboundedReceiver<Instruction>,
-    step_ended: impl Fn(),
-) -> std::io::Result<()> {
-    connection.set_nonblocking(true)?;
-    let mut connection = tokio::net::UnixStream::from_std(connection)?;
-    loop {
-        tokio::select! {
-            news = connection.read_u8() => match news {
-                Ok(_) => step_ended(),
-                Err(_) => return Ok(()),
-            },
-            Some(instruction) = instructions.recv() => {
-                // If this fails, the connection has closed.
-                let _ = connection.write_all(&spool::frame(&instruction)?).await;
+impl Follower {
+    /// Also returns the supervisor, if it can take another job.
+    async fn see_through(&mut self, mut contact: Contact) -> (ScriptEnd, Option<Supervisor>) {
+        let (run, mut relieved) = (self.run, false);
+        loop {
+            if let Some(connection) = contact.connection
+                && let Err(error) = self.relay(connection).await
+            {
+                log::error!("cannot follow the supervisor of job {}: {error}", run.job);
+            }
+            if let Some(end) = end_of(&self.spool, run) {
+                return (end, contact.supervisor);
+            }
+            log::error!("the supervisor of job {} is gone: ending what is left of the job", run.job);
+            self.clean_up().await;
+            let lost = end_without_usage(ScriptResult::Lost);
+            let owed = spool::read::<Plan>(&self.spool.folder_of(run).join(spool::EPILOG_PLAN));
+            let Some(plan) = owed.filter(|plan| *plan.boot_id == *self.boot_id) else { return (lost, None) };
+            let relief = if relieved { Err(anyhow::anyhow!("it died too")) } else { relieve(&self.spool, &plan) };
+            (contact, relieved) = match relief {
+                Ok(contact) => (contact, true),
+                Err(error) => {
+                    log::error!("no supervisor runs the epilog of job {}: {error:#}", run.job);
+                    return (ScriptEnd { epilog_failed: true, ..lost }, None);
+                }
+            };
+        }
+    }
+
+    async fn clean_up(&self) {
+        let folder = self.spool.folder_of(self.run);
+        crate::ssh::close_lobby(&folder);
+        let trace: Option<Trace> = spool::read(&folder.join(spool::TRACE));
+        while trace.as_ref().is_some_and(|trace| !trace.clean_up(&self.boot_id)) {
+            tokio::time::sleep(CLEAN_UP_INTERVAL).await;
+        }
+    }
+
+    /// Passes instructions on until the supervisor has finished, or is gone.
+    async fn relay(&mut self, connection: UnixStream) -> std::io::Result<()> {
+        connection.set_nonblocking(true)?;
+        let mut connection = tokio::net::UnixStream::from_std(connection)?;
+        loop {
+            tokio::select! {
+                news = connection.read_u8() => match news {
+                    Ok(STEP_END_FOLLOWS) => _ = self.news.send((self.run, read_answer(&mut connection).await.ok())),
+                    Ok(_) => _ = self.news.send((self.run, None)),
+                    Err(_) => return Ok(()),
+                },
+                Some(instruction) = self.instructions.recv() => {
+                    // If this fails, the connection has closed.
+                    let _ = connection.write_all(&spool::frame(&instruction)?).await;
+                }
             }
         }
     }
+}
+
+fn end_of(spool: &Spool, run: RunId) -> Option<ScriptEnd> {
+    spool::read_end(&spool.folder_of(run))
+}
+
+fn hand_over(spool: &Spool, mut plan: Plan, waiting: Option<Supervisor>) -> Result<Contact> {
+    let listener = furnish(spool, &mut plan).with_context(|| format!("cannot create {}", plan.folder.display()))?;
+    entrust(spool, &plan, listener, waiting)
+}
+
+/// Makes the run's folder, and returns its socket.
+fn furnish(spool: &Spool, plan: &mut Plan) -> std::io::Result<UnixListener> {
+    let run = plan.job.run();
+    spool.create(run)?;
+    let listener = UnixListener::bind(spool.socket_of(run))?;
+    spool::reserve_end(&plan.folder)?;
+    if !plan.hooks.epilog.is_empty() {
+        spool::overwrite(&plan.folder.join(spool::EPILOG_PLAN), &plan.for_epilog()?)?;
+    }
+    crate::gpu_use::watch(&plan.folder, &plan.measured_gpus)?;
+    Ok(listener)
+}
+
+/// Starts a supervisor in the place of a dead one. The folder is never without a socket.
+fn relieve(spool: &Spool, plan: &Plan) -> Result<Contact> {
+    // Users could reach their script through it, and must not reach the new socket.
+    std::fs::set_permissions(&plan.folder, PermissionsExt::from_mode(0o700))?;
+    let socket = spool.socket_of(plan.job.run());
+    let fresh = socket.with_extension(std::process::id().to_string());
+    let listener = UnixListener::bind(&fresh)?;
+    std::fs::rename(fresh, socket)?;
+    entrust(spool, plan, listener, None)
+}
+
+fn entrust(spool: &Spool, plan: &Plan, listener: UnixListener, waiting: Option<Supervisor>) -> Result<Contact> {
+    let connection = UnixStream::connect(spool.socket_of(plan.job.run()))?;
+    let supervisor = Supervisor::entrust(waiting, &Handover::new(plan, listener)?, plan.user.uid);
+    Ok(Contact { connection: Some(connection), supervisor: Some(supervisor.context("cannot start a supervisor")?) })
 }

@@ -74,7 +74,7 @@ impl Drop for Meeting {
     }
 }
 
-async fn read_answer<T: DeserializeOwned>(mut connection: impl AsyncReadExt + Unpin) -> io::Result<T> {
+pub async fn read_answer<T: DeserializeOwned>(mut connection: impl AsyncReadExt + Unpin) -> io::Result<T> {
     let mut body = vec![0; connection.read_u32_le().await?.min(MAX_ANSWER_BYTES) as usize];
     connection.read_exact(&mut body).await?;
     rmp_serde::from_slice(&body).map_err(io::Error::other)

@@ -53,6 +53,8 @@ pub struct Plan {
     pub task_hooks: TaskHooks,
     /// The UUIDs of the GPUs whose use is recorded.
     pub measured_gpus: Vec<String>,
+    /// The job was lost with its first supervisor.
+    pub epilog_only: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -125,6 +127,7 @@ impl Plan {
             hooks: JobHooks::new(site, &job, share),
             task_hooks: TaskHooks::of_site(site),
             measured_gpus: if config.gpus.unmeasured { Vec::new() } else { Holdings::of(site, share).uuids() },
+            epilog_only: false,
         };
         plan.script = batch.map(|batch| plan.script(site, share, batch));
         Ok(plan)
@@ -154,6 +157,15 @@ impl Plan {
         Script { text: batch.script, task }
     }
 
+    /// Encoded, for the supervisor that would take the place of a dead one.
+    pub fn for_epilog(&mut self) -> std::io::Result<Vec<u8>> {
+        let script = self.script.take();
+        self.epilog_only = true;
+        let encoded = spool::encode(self);
+        (self.script, self.epilog_only) = (script, false);
+        encoded
+    }
+
     /// When what gets SIGTERM now is to be killed.
     pub fn end_of_grace(&self) -> Instant {
         Instant::now() + Duration::from_secs(self.kill_wait.min(Seconds::YEAR).0)
@@ -171,11 +183,12 @@ fn limits(site: &Site, share: &NodeShare) -> Limits {
         memory: MemoryLimit::of(share.memory, node.memory - node.reserved_memory, &config.cgroup),
         cpus: cpus(site, share).filter(|_| config.cgroup.constrain_cores),
         denied_devices: (config.cgroup.constrain_devices && has_devices).then(|| gres::denied(node, &site.gpus, share)),
+        processes: None,
     }
 }
 
 fn bounds(site: &Site, job: &Job, share: &NodeShare) -> Bounds {
-    let limits = limits(site, share);
+    let limits = Limits { processes: site.config.cgroup.max_processes, ..limits(site, share) };
     Bounds {
         cgroup: site.cgroups.root().map(|root| root.child(&spool::name_of(job.run()), &limits)),
         affinity: cpus(site, share).filter(|_| site.config.launch.bind_cpus),

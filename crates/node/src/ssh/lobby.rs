@@ -53,7 +53,8 @@ pub fn lobbies_of(user: Uid, run_folders: &[PathBuf]) -> Vec<Lobby> {
     let is_to_come = |folder: &PathBuf| {
         spool::read(&folder.join(spool::TRACE)).is_some_and(|trace: Trace| trace.user == user)
             && Lobby::find(folder).is_none()
-            && ![CLOSED, spool::END].iter().any(|name| folder.join(name).exists())
+            && !folder.join(CLOSED).exists()
+            && spool::read_end(folder).is_none()
     };
     let deadline = Instant::now() + LONGEST_WAIT;
     while run_folders.iter().any(is_to_come) && Instant::now() < deadline {

@@ -9,6 +9,12 @@ use std::time::Instant;
 
 use super::Instruction;
 use crate::spool;
+use sluice_model::{ScriptEnd, StepId};
+
+/// Asks the daemon to look for steps' ends in the spool folder.
+const STEP_END_SPOOLED: u8 = 0;
+/// Comes before a frame with a step and its end, for which the spool folder had no room.
+pub const STEP_END_FOLLOWS: u8 = 1;
 
 pub struct Door {
     listener: Option<UnixListener>,
@@ -29,12 +35,19 @@ impl Door {
         self.connections.clear();
     }
 
-    /// Any byte asks the daemon to look for steps' ends in the spool folder.
     pub fn announce_step_end(&mut self) {
         self.steps_have_ended = true;
+        self.send(&[STEP_END_SPOOLED]);
+    }
+
+    pub fn tell_step_end(&self, step: StepId, end: &ScriptEnd) {
+        let _ = spool::frame(&(step, end)).map(|frame| self.send(&[&[STEP_END_FOLLOWS], &frame[..]].concat()));
+    }
+
+    fn send(&self, news: &[u8]) {
         for connection in &self.connections {
-            // One that is full has such a byte waiting already.
-            let _ = rustix::net::send(connection, &[0], SendFlags::DONTWAIT);
+            // One that is full has news waiting already.
+            let _ = rustix::net::send(connection, news, SendFlags::DONTWAIT);
         }
     }
 

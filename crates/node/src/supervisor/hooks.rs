@@ -16,9 +16,9 @@ use std::time::{Duration, Instant};
 use super::door::Door;
 use super::launch::os;
 use super::{child_deaths, end_without_usage};
-use crate::host;
 use crate::plan::Plan;
 use crate::sys::SingleThreaded;
+use crate::{host, spool};
 use sluice_model::text::date;
 use sluice_model::{Exit, Hook, HookVariable, ScriptEnd, ScriptResult, Seconds, Signal};
 
@@ -35,7 +35,9 @@ pub fn around(
     job: impl FnOnce(&mut Door) -> ScriptEnd,
 ) -> ScriptEnd {
     let mut runner = Runner { process, plan, door };
-    let mut end = if !runner.succeed(Hook::NodeProlog, &plan.hooks.prolog, &[]) {
+    let mut end = if plan.epilog_only {
+        end_without_usage(ScriptResult::Lost)
+    } else if !runner.succeed(Hook::NodeProlog, &plan.hooks.prolog, &[]) {
         end_without_usage(ScriptResult::PrologFailed)
     } else if runner.door.holds_termination() && plan.script.is_some() {
         end_without_usage(ScriptResult::Exited(Exit::Signal(Signal(libc::SIGTERM))))
@@ -44,6 +46,10 @@ pub fn around(
     };
     // Only the node that ran the script knows how it ended.
     let ending = Hook::end_variables(end.at, end.result.exit().filter(|_| plan.script.is_some()));
+    if !plan.hooks.epilog.is_empty() {
+        // Should we die now, the epilog goes on without us.
+        let _ = std::fs::remove_file(spool::EPILOG_PLAN);
+    }
     end.epilog_failed = !runner.succeed(Hook::NodeEpilog, &plan.hooks.epilog, &ending);
     end
 }

@@ -7,7 +7,7 @@ use std::fs::DirBuilder;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::door::Door;
 use super::{confinement, end_without_usage, fault};
@@ -15,7 +15,7 @@ use crate::keeper::{self, StepOrder};
 use crate::plan::{Plan, StepPlan};
 use crate::spool;
 use crate::sys::SingleThreaded;
-use sluice_model::{Exit, ScriptEnd, ScriptResult, StepId};
+use sluice_model::{Exit, ScriptResult, StepId};
 
 #[derive(Default)]
 pub struct Keepers(BTreeMap<Pid, (StepId, UnixStream)>);
@@ -37,14 +37,17 @@ impl Keepers {
             made => made.map_err(Into::into).and_then(|()| self.fork(process, job, plan, door)),
         };
         if let Err(error) = opened {
-            record(step, &fault(error));
-            door.announce_step_end();
+            // Without a folder, a daemon that does not hear this has the step opened again.
+            let _ = spool::remove_folder(Path::new(&spool::step_name(step)));
+            door.tell_step_end(step, &fault(error.context("cannot open the step")));
         }
     }
 
     fn fork(&mut self, process: SingleThreaded, job: &Plan, plan: &StepPlan, door: &mut Door) -> Result<()> {
         let step = plan.step.id.step;
-        let listener = UnixListener::bind(Path::new(&spool::step_name(step)).join(spool::SOCKET))?;
+        let folder = PathBuf::from(spool::step_name(step));
+        spool::reserve_end(&folder)?;
+        let listener = UnixListener::bind(folder.join(spool::SOCKET))?;
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let mut ours = Some(ours);
@@ -54,7 +57,7 @@ impl Keepers {
             self.0.clear();
             ours = None;
             let end = keeper::keep(process, job, plan, listener, theirs).unwrap_or_else(fault);
-            i32::from(!record(step, &end))
+            i32::from(spool::record_end_patiently(&folder, &end).is_err())
         });
         let keeper = keeper.context("cannot start a process")?;
         self.0.extend(ours.map(|ours| (keeper, (step, ours))));
@@ -74,12 +77,11 @@ impl Keepers {
         let Some((step, _)) = self.0.remove(&child) else { return };
         if exit != Exit::Code(0) {
             confinement::clear_step(job, step);
-            record(step, &end_without_usage(ScriptResult::Lost));
+            let end = end_without_usage(ScriptResult::Lost);
+            if spool::record_end(Path::new(&spool::step_name(step)), &end).is_err() {
+                door.tell_step_end(step, &end);
+            }
         }
         door.announce_step_end();
     }
-}
-
-fn record(step: StepId, end: &ScriptEnd) -> bool {
-    spool::write(&Path::new(&spool::step_name(step)).join(spool::END), end).is_ok()
 }

@@ -78,8 +78,8 @@ fn supervise_one(process: SingleThreaded, job: Handover) -> Result<()> {
     process.rewrite_argument(&plan.job.id.to_string());
     let mut door = Door::new(listener);
     let end = hooks::around(process, &plan, &mut door, |door| run(process, &plan, door).unwrap_or_else(fault));
-    // The door closes after this, which is how the daemon learns that this file is there.
-    spool::write(Path::new(spool::END), &end)?;
+    // The door closes after this, which is how the daemon learns that the end is there.
+    spool::record_end_patiently(Path::new("."), &end)?;
     process.rewrite_argument(IDLE_TITLE);
     Ok(std::env::set_current_dir("/")?)
 }

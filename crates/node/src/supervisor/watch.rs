@@ -99,6 +99,10 @@ pub fn see_through(
     if oom_kills > 0 {
         watch.log.write(&job_log::oom_kills(&format!("{}.batch", plan.job.id), oom_kills));
     }
+    let is_reached = |&most: &u32| confinement.cgroup().and_then(Cgroup::peak_processes) >= Some(most);
+    if let Some(most) = plan.bounds.limits.processes.filter(is_reached) {
+        watch.log.write(&format!("Job {} reached its limit of {most} processes and threads.", plan.job.id));
+    }
     Ok(ScriptEnd { oom_kills, usage, ..ScriptEnd::bare(at, watch.result.unwrap_or(ScriptResult::Lost)) })
 }
 
@@ -191,6 +195,7 @@ impl Watch<'_> {
                 errand::usage::answer(errand, None, meter, &self.keepers.processes());
             }
             Instruction::Copy(errand) => self.copy(errand),
+            Instruction::Terminate(cause @ Termination::Orphaned) => self.terminate(cause),
             _ if self.terminating => {}
             Instruction::Terminate(cause) => self.terminate(cause),
             Instruction::Suspend => {
@@ -238,8 +243,8 @@ impl Watch<'_> {
         if self.plan.script.is_none() {
             self.result = Some(ScriptResult::Exited(Exit::Code(0)));
         }
-        if self.suspended {
-            // Its CPUs may be another job's by now, so it gets no time to tidy up.
+        if self.suspended || cause == Termination::Orphaned {
+            // Its CPUs may be another job's by now, and an orphan's files its next attempt's. So no tidying up.
             self.freeze_at = None;
             self.keepers.tell(None, StepOrder::Kill(cause));
             return self.confinement.kill(&self.keepers.processes());

@@ -139,6 +139,7 @@ pub static LAUNCH: Table = &[
 
 pub static NODE_DAEMON: Table = &[
     honoured!("config_overrides", |d, _| d.config.health.trust_configuration = true),
+    honoured!("max_job_processes", |d, text| d.config.cgroup.max_processes = Some(within(text, 1, 1 << 22)?)),
     always("allow_ecores"),
     not_needed(CONNECTIONS, PLUMBING),
     not_needed("contain_spank", "sluice has no plug-ins"),
