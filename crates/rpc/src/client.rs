@@ -290,8 +290,8 @@ impl Client {
                 Err(status) => status,
             };
             let waited = first_failure.get_or_insert_with(Instant::now).elapsed();
-            let may_repeat =
-                status.code() == Code::Unavailable || (status.code(), repeat) == (Code::Aborted, Repeat::Harmless);
+            let may_repeat = matches!(status.code(), Code::Unavailable | Code::ResourceExhausted)
+                || (status.code(), repeat) == (Code::Aborted, Repeat::Harmless);
             if !may_repeat || waited >= self.restart_patience || !discovery::is_expected(&self.sockets) {
                 return Err(status);
             }

@@ -68,6 +68,12 @@ impl LocalUsers {
     }
 }
 
+/// Partitions admit jobs by the host that they come from, so that is not left to the command to say.
+pub fn mark_as_from_this_host(submission: &mut schema::Submission) {
+    let launch = submission.request.get_or_insert_default().launch.get_or_insert_default();
+    launch.submit_host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+}
+
 pub fn vouch<T>(caller: Identity, message: T) -> Request<T> {
     let mut request = Request::new(message);
     crate::version::state(request.metadata_mut());

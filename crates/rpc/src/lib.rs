@@ -5,11 +5,14 @@
 //!
 //! `srun`, `sbcast` and `sstat` also talk to a job's nodes directly: see [`NodeService`].
 
+mod allowance;
+mod caller;
 mod client;
 mod direct;
 mod discovery;
 mod error;
 mod forward;
+mod guarded;
 mod identity;
 mod key;
 mod link;
@@ -17,6 +20,7 @@ pub mod relay;
 mod server;
 mod socket;
 mod steps;
+mod strangers;
 #[cfg(test)]
 mod tests;
 mod tls;

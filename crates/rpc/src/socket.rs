@@ -13,6 +13,9 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::service::Routes;
 
+use crate::allowance::Allowances;
+use crate::caller::Caller;
+use crate::guarded::Guarded;
 use crate::schema::controller_server::Controller;
 use crate::{direct, transport};
 
@@ -20,7 +23,7 @@ use crate::{direct, transport};
 const MAX_ADDRESS_BYTES: usize = 107;
 
 /// Takes the connections that speak gRPC.
-type Grpc = mpsc::UnboundedSender<Result<tokio::net::UnixStream, Infallible>>;
+type Grpc = mpsc::UnboundedSender<Result<Guarded<tokio::net::UnixStream, Caller>, Infallible>>;
 
 /// A listening socket that every user who can reach its folder may call. It is unlinked when dropped.
 #[derive(Debug)]
@@ -37,33 +40,45 @@ impl LocalSocket {
     }
 
     /// Serves commands, and gRPC as well.
-    pub(crate) async fn serve_commands(self, service: impl Controller) -> io::Result<()> {
+    pub(crate) async fn serve_commands(self, service: impl Controller, allowances: &Allowances) -> io::Result<()> {
         let service = Arc::new(service);
-        let sort = |caller, grpc: Grpc| {
+        let sort = |connection, caller: Caller, grpc: Grpc| {
             let service = service.clone();
             tokio::spawn(async move {
-                match direct::is_direct(&caller).await {
-                    true => direct::serve(caller, &*service).await,
-                    false => drop(grpc.send(Ok(caller))),
+                if direct::is_direct(&connection).await {
+                    direct::serve(connection, &caller, &*service).await
+                } else if let Ok(guard) = caller.metered() {
+                    drop(grpc.send(Ok(Guarded { connection, guard })))
                 }
             });
         };
-        self.serve_sorting(transport::routes(service.clone()), sort).await
+        self.serve_sorting(transport::routes(service.clone()), allowances, sort).await
     }
 
-    pub(crate) async fn serve(self, routes: Routes) -> io::Result<()> {
-        self.serve_sorting(routes, |caller, grpc| drop(grpc.send(Ok(caller)))).await
+    pub(crate) async fn serve(self, routes: Routes, allowances: &Allowances) -> io::Result<()> {
+        let sort = |connection, guard, grpc: Grpc| drop(grpc.send(Ok(Guarded { connection, guard })));
+        self.serve_sorting(routes, allowances, sort).await
     }
 
-    async fn serve_sorting(self, routes: Routes, sort: impl Fn(tokio::net::UnixStream, Grpc)) -> io::Result<()> {
+    async fn serve_sorting(
+        self,
+        routes: Routes,
+        allowances: &Allowances,
+        sort: impl Fn(tokio::net::UnixStream, Caller, Grpc),
+    ) -> io::Result<()> {
         let listener = tokio::net::UnixListener::from_std(self.listener.try_clone()?)?;
         let (grpc, incoming) = mpsc::unbounded_channel();
         let accepting = async {
             loop {
-                sort(transport::accept(|| listener.accept()).await.0, grpc.clone());
+                let (connection, _) = transport::accept(|| listener.accept()).await;
+                match Caller::admit(&connection, allowances) {
+                    Ok(caller) => sort(connection, caller, grpc.clone()),
+                    Err(refusal) => direct::turn_away(&connection, refusal),
+                }
             }
         };
-        let serving = transport::server().serve_with_incoming(routes, UnboundedReceiverStream::new(incoming));
+        let serving =
+            transport::server_for_commands().serve_with_incoming(routes, UnboundedReceiverStream::new(incoming));
         tokio::select! {
             result = serving => result.map_err(io::Error::other),
             never = accepting => never,

@@ -2,20 +2,33 @@
 
 use rustls::{ClientConfig, ServerConfig, pki_types::ServerName};
 use std::collections::BTreeMap;
-use std::task::{Context, Poll};
-use std::{convert::Infallible, io, pin::Pin, sync::Arc, time::Duration};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use std::time::{Duration, Instant};
+use std::{convert::Infallible, io, sync::Arc, sync::Mutex};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::{sync::mpsc, task::JoinSet, time::timeout};
-use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
+use tokio_rustls::{TlsAcceptor, TlsConnector, client};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{service::Routes, transport::server::Connected};
+use tonic::{service::Routes, transport::Server};
 
+use crate::allowance::descriptors;
+use crate::guarded::Guarded;
 use crate::key::DAEMON_NAME;
+use crate::strangers::Strangers;
 use crate::transport::{self, KEEP_ALIVE};
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
+/// So that failed handshakes cannot fill the disk.
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// What a caller has to show.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proof {
+    /// In the handshake.
+    Key,
+    /// With a call, whose service then charges the connection's `Place` to a user.
+    Ticket,
+}
 
 /// Whichever of the hosts answers first and has the key. While one of them is silent, those that refused are asked
 /// again, since they may take its place meanwhile.
@@ -55,26 +68,49 @@ pub async fn connect(
     Err(io::Error::other(Vec::from_iter(failures.into_values()).join("; ")))
 }
 
-pub async fn serve(listener: TcpListener, config: Arc<ServerConfig>, routes: Routes) -> io::Result<()> {
-    let (proven, incoming) = mpsc::channel(1);
+pub async fn serve(
+    listener: TcpListener,
+    config: Arc<ServerConfig>,
+    proof: Proof,
+    server: Server,
+    routes: Routes,
+) -> io::Result<()> {
+    // All nodes connect at once to a controller that has just started.
+    let mut strangers = Strangers::up_to(descriptors(if proof == Proof::Key { 16_384 } else { 2048 }));
+    let (shaken, incoming) = mpsc::channel(1);
+    let quiet_until = Arc::new(Mutex::new(Instant::now()));
     let accepting = async {
         loop {
-            let (stream, address) = transport::accept(|| listener.accept()).await;
-            let (acceptor, proven) = (TlsAcceptor::from(config.clone()), proven.clone());
+            let (connection, address) = transport::accept(|| listener.accept()).await;
+            let (acceptor, shaken, quiet_until) =
+                (TlsAcceptor::from(config.clone()), shaken.clone(), quiet_until.clone());
+            let mut guard = strangers.add();
             tokio::spawn(async move {
                 let handshake = async {
-                    stream.set_nodelay(true)?;
-                    acceptor.accept(stream).await
+                    connection.set_nodelay(true)?;
+                    tokio::select! {
+                        accepted = acceptor.accept(connection) => accepted,
+                        dismissal = guard.dismissal() => Err(dismissal),
+                    }
                 };
                 match in_time(handshake).await {
-                    Ok(stream) => drop(proven.send(Ok::<_, Infallible>(Proven(stream))).await),
-                    Err(error) => log::warn!("refused a connection from {address}: {}", explain(&error)),
+                    Ok(connection) => {
+                        if proof == Proof::Key {
+                            guard.place.leave_strangers();
+                        }
+                        drop(shaken.send(Ok::<_, Infallible>(Guarded { connection, guard })).await)
+                    }
+                    Err(error) => {
+                        if let Some(mut until) = quiet_until.lock().ok().filter(|until| **until <= Instant::now()) {
+                            *until = Instant::now() + COMPLAINT_INTERVAL;
+                            log::warn!("refused a connection from {address}: {}", explain(&error));
+                        }
+                    }
                 }
             });
         }
     };
-    let server =
-        transport::server().http2_keepalive_interval(Some(KEEP_ALIVE)).http2_keepalive_timeout(Some(KEEP_ALIVE));
+    let server = server.http2_keepalive_interval(Some(KEEP_ALIVE)).http2_keepalive_timeout(Some(KEEP_ALIVE));
     let serving = server.serve_with_incoming(routes, ReceiverStream::new(incoming));
     tokio::select! {
         result = serving => result.map_err(io::Error::other),
@@ -92,34 +128,5 @@ fn explain(error: &io::Error) -> String {
             format!("the two hosts do not have the same slurm.key ({error})")
         }
         _ => error.to_string(),
-    }
-}
-
-/// A connection that has passed its handshake. tonic serves only types that implement its own trait.
-struct Proven(server::TlsStream<TcpStream>);
-
-impl Connected for Proven {
-    type ConnectInfo = ();
-
-    fn connect_info(&self) {}
-}
-
-impl AsyncRead for Proven {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_read(context, buffer)
-    }
-}
-
-impl AsyncWrite for Proven {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(context, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(context)
     }
 }

@@ -29,8 +29,14 @@ pub fn routes(service: Arc<impl Controller>) -> Routes {
     Routes::new(ControllerServer::from_arc(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }
 
-pub fn server() -> Server {
+/// For callers that have the key.
+pub fn server_for_daemons() -> Server {
     Server::builder().http2_max_header_list_size(MAX_HEADER_BYTES)
+}
+
+/// A command makes one call on a connection, so a limit on connections is one on calls.
+pub fn server_for_commands() -> Server {
+    Server::builder().max_concurrent_streams(1)
 }
 
 /// For a connection that may be cut without a word, to a peer that always reads.

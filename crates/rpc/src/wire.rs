@@ -74,6 +74,10 @@ impl Wire<schema::TaskSet> for TaskSet {
         schema::TaskSet { ranges: self.ranges().to_vec().into_wire() }
     }
     fn from_wire(wire: schema::TaskSet) -> Result<Self, Malformed> {
+        // A set is always sent in order. Merging ranges that overlap takes millions of steps for a few bytes.
+        if !wire.ranges.is_sorted_by(|before, after| before.last < after.first) {
+            return Err(Malformed("TaskSet"));
+        }
         TaskSet::from_ranges(Wire::from_wire(wire.ranges)?).map_err(|_| Malformed("TaskSet"))
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
-use tonic::Status;
+use tonic::{Code, Status};
 
 use super::{Failure, HEADER_BYTES, Tag, decode, read_header};
 use crate::discovery;
@@ -19,11 +19,18 @@ pub struct Call {
 impl Call {
     /// The daemon may stay silent for as long as `patience`, at any time.
     pub fn send(sockets: &[PathBuf], request: &[u8], patience: Duration) -> Result<Call, Status> {
-        let sent =
-            discovery::connect(sockets, patience).and_then(|mut daemon| daemon.write_all(request).map(|()| daemon));
-        let daemon =
-            sent.map_err(|error| timed_out(&error).unwrap_or_else(|| Status::unavailable(error.to_string())))?;
-        Ok(Call { daemon: BufReader::new(daemon), body: Vec::new() })
+        let unsent = |error| timed_out(&error).unwrap_or_else(|| Status::unavailable(error.to_string()));
+        let mut daemon = discovery::connect(sockets, patience).map_err(unsent)?;
+        let sent = daemon.write_all(request);
+        let mut call = Call { daemon: BufReader::new(daemon), body: Vec::new() };
+        match sent {
+            Ok(()) => Ok(call),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(unsent(error)),
+            // A daemon that hangs up on a request may have said why.
+            Err(error) => {
+                Err(call.reply::<()>().err().filter(|why| why.code() != Code::Aborted).unwrap_or_else(|| unsent(error)))
+            }
+        }
     }
 
     /// Nothing, after the last.

@@ -8,7 +8,7 @@ mod calling;
 mod serving;
 
 pub use calling::Call;
-pub use serving::{is_direct, serve};
+pub use serving::{is_direct, serve, turn_away};
 
 use prost::Message;
 use tonic::{Code, Status};
@@ -52,15 +52,15 @@ impl From<Failure> for Status {
     }
 }
 
-fn within_limit(length: usize) -> Result<usize, Status> {
-    match length <= MAX_MESSAGE_BYTES {
+fn within(limit: usize, length: usize) -> Result<usize, Status> {
+    match length <= limit {
         true => Ok(length),
-        false => Err(Status::out_of_range(format!("a message of {length} bytes is too large"))),
+        false => Err(Status::out_of_range(format!("a message of {length} bytes is too large; the limit is {limit}"))),
     }
 }
 
 pub fn frame(tag: Tag, message: &impl Message) -> Result<Vec<u8>, Status> {
-    let length = within_limit(message.encoded_len())?;
+    let length = within(MAX_MESSAGE_BYTES, message.encoded_len())?;
     let mut frame = Vec::with_capacity(HEADER_BYTES + length);
     frame.push(tag as u8);
     frame.extend((length as u32).to_le_bytes());
@@ -69,7 +69,7 @@ pub fn frame(tag: Tag, message: &impl Message) -> Result<Vec<u8>, Status> {
 }
 
 fn read_header([tag, length @ ..]: [u8; HEADER_BYTES]) -> (Option<Tag>, Result<usize, Status>) {
-    (Tag::from_repr(tag), within_limit(u32::from_le_bytes(length) as usize))
+    (Tag::from_repr(tag), within(MAX_MESSAGE_BYTES, u32::from_le_bytes(length) as usize))
 }
 
 fn decode<M: Message + Default>(body: &[u8]) -> Result<M, Status> {

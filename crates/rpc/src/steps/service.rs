@@ -7,14 +7,22 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, UnixStream, unix};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use super::{CHUNK_BYTES, TICKET};
+use crate::allowance::{Allowances, descriptors};
 use crate::error::refused;
 use crate::link::relay;
 use crate::schema::node_server::{Node, NodeServer};
+use crate::strangers::Place;
+use crate::tls::Proof;
+use crate::transport::server_for_commands;
 use crate::wire::Wire;
 use crate::{ClusterKey, LocalSocket, schema, tls};
+
+/// For one user. Each takes up to three descriptors.
+const CONNECTIONS: usize = 1024;
 
 /// What a node does for the holder of a good ticket. Job ids can recur, so each method must still refuse
 /// a `uid` that does not own the run here.
@@ -34,20 +42,35 @@ pub trait NodeService: Send + Sync + 'static {
 }
 
 pub async fn serve_steps_tls(listener: TcpListener, key: ClusterKey, service: Arc<impl NodeService>) -> io::Result<()> {
-    tls::serve(listener, key.open_server.clone(), routes(key, service)).await
+    tls::serve(listener, key.open_server.clone(), Proof::Ticket, server_for_commands(), routes(key, service)).await
 }
 
 pub async fn serve_steps_local(socket: LocalSocket, key: ClusterKey, service: Arc<impl NodeService>) -> io::Result<()> {
-    socket.serve(routes(key, service)).await
+    socket.serve(routes(key, service), &allowances()).await
 }
 
-/// Anyone may connect, so messages are kept small.
+fn allowances() -> Allowances {
+    Allowances::with_connections(descriptors(2 * CONNECTIONS) / 2)
+}
+
+/// Anyone may connect, so no message is read before the ticket has been checked.
 fn routes(key: ClusterKey, service: Arc<impl NodeService>) -> Routes {
-    Routes::new(NodeServer::new(Usher { key, service }).max_decoding_message_size(2 << 20))
+    let allowances = Arc::new(allowances());
+    let admit = move |mut request: Request<()>| {
+        let bytes = request.metadata().get_bin(TICKET).and_then(|value| value.to_bytes().ok());
+        let ticket = bytes.and_then(|bytes| Ticket::from_wire(schema::Ticket::decode(bytes).ok()?).ok());
+        let ticket = ticket.filter(|ticket| key.has_sealed(ticket)).ok_or_else(not_ours)?;
+        // A unix socket has counted the connection already.
+        if let Some(place) = request.extensions().get::<Arc<Place>>() {
+            place.charge(|| allowances.of(ticket.uid).connection())?;
+        }
+        request.extensions_mut().insert(ticket);
+        Ok(request)
+    };
+    Routes::new(InterceptedService::new(NodeServer::new(Usher { service }).max_decoding_message_size(2 << 20), admit))
 }
 
 struct Usher<S> {
-    key: ClusterKey,
     service: Arc<S>,
 }
 
@@ -55,17 +78,17 @@ fn denied(why: &str) -> Status {
     refused(RefusalCode::AccessDenied.because(why))
 }
 
-impl<S> Usher<S> {
-    fn ticket<T>(&self, request: &Request<T>) -> Result<Ticket, Status> {
-        let bytes = request.metadata().get_bin(TICKET).and_then(|value| value.to_bytes().ok());
-        let ticket = bytes.and_then(|bytes| Ticket::from_wire(schema::Ticket::decode(bytes).ok()?).ok());
-        ticket.filter(|ticket| self.key.has_sealed(ticket)).ok_or_else(|| denied("the ticket is not this cluster's"))
-    }
+fn not_ours() -> Status {
+    denied("the ticket is not this cluster's")
+}
 
-    fn job_ticket<T>(&self, request: &Request<T>) -> Result<Ticket, Status> {
-        let ticket = self.ticket(request)?;
-        if ticket.step.is_some() { Err(denied("the ticket is for one step alone")) } else { Ok(ticket) }
-    }
+fn ticket<T>(request: &Request<T>) -> Result<Ticket, Status> {
+    request.extensions().get().cloned().ok_or_else(not_ours)
+}
+
+fn job_ticket<T>(request: &Request<T>) -> Result<Ticket, Status> {
+    let ticket = ticket(request)?;
+    if ticket.step.is_some() { Err(denied("the ticket is for one step alone")) } else { Ok(ticket) }
 }
 
 #[tonic::async_trait]
@@ -73,7 +96,7 @@ impl<S: NodeService> Node for Usher<S> {
     type AttachStream = ReceiverStream<Result<Vec<u8>, Status>>;
 
     async fn attach(&self, request: Request<Streaming<Vec<u8>>>) -> Result<Response<Self::AttachStream>, Status> {
-        let Ticket { run, step, uid, .. } = self.ticket(&request)?;
+        let Ticket { run, step, uid, .. } = ticket(&request)?;
         let step = StepRef { run, step: step.ok_or_else(|| denied("the ticket is for no step"))? };
         let (from_keeper, to_keeper) = self.service.keeper(step, uid).await.map_err(refused)?.into_split();
         let (to_command, chunks) = mpsc::channel(1);
@@ -88,14 +111,14 @@ impl<S: NodeService> Node for Usher<S> {
     }
 
     async fn copy(&self, request: Request<Streaming<schema::CopyPart>>) -> Result<Response<()>, Status> {
-        let Ticket { run, uid, .. } = self.job_ticket(&request)?;
+        let Ticket { run, uid, .. } = job_ticket(&request)?;
         let (sender, parts) = mpsc::channel(2);
         tokio::spawn(relay(request.into_inner(), sender));
         self.service.copy(run, uid, parts).await.map(Response::new).map_err(refused)
     }
 
     async fn usage(&self, request: Request<()>) -> Result<Response<schema::NodeUsage>, Status> {
-        let Ticket { run, uid, .. } = self.job_ticket(&request)?;
+        let Ticket { run, uid, .. } = job_ticket(&request)?;
         Ok(Response::new(self.service.usage(run, uid).await.map_err(refused)?.into_wire()))
     }
 }

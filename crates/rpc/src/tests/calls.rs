@@ -13,7 +13,7 @@ fn the_largest_submission_arrives_whole_with_a_fresh_key() {
     }
     let received = pair.service.submissions.lock().unwrap();
     assert_ne!(received[0].1.key, received[1].1.key);
-    assert!(received.iter().all(|(_, got)| *got == Submission { key: got.key, ..sent.clone() }));
+    assert!(received.iter().all(|(_, got)| got.script == sent.script && got.environment == sent.environment));
 }
 
 #[test]

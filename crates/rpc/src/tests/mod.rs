@@ -2,6 +2,7 @@
 
 mod calls;
 mod daemons;
+mod floods;
 mod frames;
 mod messages;
 mod steps;
@@ -22,6 +23,8 @@ struct Recorder {
     changes: Mutex<Vec<Change>>,
     /// It takes calls, and never replies.
     stuck: bool,
+    /// The ends of the queries for `Shares` and of the watches, which it leaves open.
+    open_queries: Mutex<Vec<mpsc::Sender<Result<Answer, Refusal>>>>,
 }
 
 impl Recorder {
@@ -53,6 +56,11 @@ impl Service for Recorder {
         let answers = match query {
             Query::Jobs { .. } => vec![batch(1), batch(2), batch(3)],
             Query::Ping => vec![Ok(Answer::Pong { cluster: "test".into(), host: "here".into(), standing_by: vec![] })],
+            Query::Shares | Query::Watch { .. } => {
+                let (sender, receiver) = mpsc::channel(1);
+                self.open_queries.lock().unwrap().push(sender);
+                return Ok(receiver);
+            }
             Query::Script(_) => return Err(RefusalCode::AccessDenied.into()),
             _ => vec![Ok(Answer::History { jobs: vec![Job::default()] }), Err(RefusalCode::NotSaved.into())],
         };

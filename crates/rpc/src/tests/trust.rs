@@ -30,8 +30,10 @@ fn identity_cannot_be_claimed_on_a_unix_socket() {
     let groups = (0..3000).map(|number| format!("project-group-{number}")).collect();
     let claimed = Identity { uid: Uid(4242), gid: Gid(4242), user: "other".into(), group: "other".into(), groups };
     let local = |daemon: &Daemon| ControllerLink::local(daemon.socket.clone());
-    for link in [local(&pair.controller), local(&pair.node), pair.link.clone()] {
-        let request = identity::vouch(claimed.clone(), Submission::default().into_wire());
+    let brief = Identity { groups: Vec::new(), ..claimed.clone() };
+    for (link, claim) in [(local(&pair.controller), &brief), (local(&pair.node), &brief), (pair.link.clone(), &claimed)]
+    {
+        let request = identity::vouch(claim.clone(), Submission::default().into_wire());
         pair.node.runtime.block_on(async { link.stub().submit(request).await.unwrap() });
     }
     let callers: Vec<_> = pair.service.submissions.lock().unwrap().iter().map(|(caller, _)| caller.clone()).collect();
@@ -39,6 +41,16 @@ fn identity_cannot_be_claimed_on_a_unix_socket() {
     assert_eq!((callers[0].uid, callers[0].gid), ours);
     assert_eq!(callers[1], callers[0]);
     assert_eq!(callers[2], claimed, "a daemon with the key is believed");
+}
+
+#[test]
+fn a_command_cannot_say_which_host_it_is_on() {
+    let (pair, mut submission) = (Pair::with(&key(1)), Submission::default());
+    submission.request.launch.submit_host = "a-host-that-the-partition-allows".into();
+    pair.clients().iter().for_each(|client| drop(client.submit(submission.clone()).unwrap()));
+    let received = pair.service.submissions.lock().unwrap();
+    let hosts: Vec<_> = received.iter().map(|(_, got)| got.request.launch.submit_host.as_str()).collect();
+    assert_eq!(hosts, [nix::unistd::gethostname().unwrap().to_str().unwrap(); 2]);
 }
 
 #[test]
