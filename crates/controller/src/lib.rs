@@ -4,6 +4,8 @@
 //! (`service`); changes are handed to the engine, and queries read its latest snapshot (`queries`).
 
 mod access;
+mod bounds;
+mod discretion;
 mod engine;
 mod explanations;
 mod forecaster;

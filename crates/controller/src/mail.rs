@@ -13,6 +13,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use crate::explanations::Desk;
+use crate::hooks::as_slurm_user;
 
 const BACKLOG: usize = 10_000;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -33,12 +34,13 @@ impl Mailer {
                     continue;
                 };
                 let Some(body) = body(&mail, &desk).await else { continue };
-                let problem = match timeout(TIME_LIMIT, deliver(command(&mail, &recipients, &config), &body)).await {
-                    Ok(Ok(status)) if status.success() => continue,
-                    Ok(Ok(status)) => status.to_string(),
-                    Ok(Err(error)) => error.to_string(),
-                    Err(_) => "it did not finish in time".into(),
-                };
+                let problem =
+                    match timeout(TIME_LIMIT, deliver(command(&mail, &recipients, &config), &config, &body)).await {
+                        Ok(Ok(status)) if status.success() => continue,
+                        Ok(Ok(status)) => status.to_string(),
+                        Ok(Err(error)) => error.to_string(),
+                        Err(_) => "it did not finish in time".into(),
+                    };
                 log::warn!("{} sent no mail for job {}: {problem}", config.mail_program.display(), mail.job.id);
             }
         });
@@ -63,7 +65,8 @@ async fn body(mail: &Mail, desk: &Desk) -> Option<String> {
     }
 }
 
-async fn deliver(mut command: Command, body: &str) -> io::Result<ExitStatus> {
+async fn deliver(mut command: Command, config: &Config, body: &str) -> io::Result<ExitStatus> {
+    as_slurm_user(&mut command, config)?;
     let mut child = command.spawn()?;
     if let Some(mut input) = child.stdin.take() {
         // A site's program may write a body of its own, and never read this one.

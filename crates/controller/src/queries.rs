@@ -1,20 +1,23 @@
 //! Answers questions from a snapshot or the history, in pages. The engine never hears of them.
 
 use sluice_model::{
-    Answer, ArrayPart, ArrayTasks, BlobId, HistoryFilter, Identity, Job, JobId, JobView, MAX_TEXT_BYTES, Query,
-    Refusal, RefusalCode, Step,
+    Answer, ArrayPart, ArrayTasks, BlobId, HistoryFilter, Identity, Job, JobId, JobView, Query, Refusal, RefusalCode,
+    Step,
 };
 use sluice_scheduler::Scheduler;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use tokio::sync::mpsc;
 
+use crate::discretion::Discretion;
 use crate::turns::Turn;
 use crate::{Shared, leadership, now};
 
 const PAGE_JOBS: usize = 512;
 /// A page of records also ends here, since one job's arguments can be long.
 const PAGE_BYTES: usize = 1 << 20;
+/// The part of a record that does not grow.
+const RECORD_BYTES: usize = 2048;
 
 type Answers = mpsc::Sender<Result<Answer, Refusal>>;
 
@@ -23,7 +26,8 @@ pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mps
     tokio::task::spawn_blocking(move || {
         let turn = shared.turns.take();
         let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
-        let last = Inquiry { shared: &shared, snapshot, caller, answers: &answers, turn: &turn }.run(query);
+        let discretion = Discretion::towards(&caller, &snapshot);
+        let last = Inquiry { shared: &shared, snapshot, caller, discretion, answers: &answers, turn: &turn }.run(query);
         drop(turn);
         let _ = answers.blocking_send(last);
     });
@@ -39,6 +43,7 @@ struct Pager<'a, 't, T> {
     answers: &'a Answers,
     turn: &'a Turn<'t>,
     wrap: fn(Vec<T>) -> Answer,
+    discretion: Discretion,
     page: Vec<T>,
     bytes: usize,
 }
@@ -60,27 +65,27 @@ impl<T> Pager<'_, '_, T> {
         self.bytes = 0;
         let next = Vec::with_capacity(self.page.len());
         let page = std::mem::replace(&mut self.page, next);
-        match page.is_empty() || self.turn.pass(|| self.answers.blocking_send(Ok((self.wrap)(page))).is_ok()) {
+        if page.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        let answer = self.discretion.answer((self.wrap)(page));
+        match self.turn.pass(|| self.answers.blocking_send(Ok(answer)).is_ok()) {
             true => ControlFlow::Continue(()),
             false => ControlFlow::Break(()),
         }
     }
 
     fn last_page(self) -> Answer {
-        (self.wrap)(self.page)
+        self.discretion.answer((self.wrap)(self.page))
     }
 }
 
 /// Roughly, from the parts that can be large.
 fn record_size(job: &Job) -> usize {
-    let (launch, resources) = (&job.request.launch, &job.request.resources);
-    let names = resources.required_nodes.len() + resources.excluded_nodes.len() + job.owner.groups.len();
     let cpus = job.allocation.as_ref().map_or(0, |given| given.tres.cpus as usize + 32 * given.nodes.len());
-    // A record has about a dozen texts of up to this size, which leaves a full page within a message's 16 MiB.
-    MAX_TEXT_BYTES
-        + launch.submit_line.len()
-        + launch.arguments.iter().map(|word| word.len() + 2).sum::<usize>()
-        + 16 * (names + job.dependency.conditions.len())
+    RECORD_BYTES
+        + job.request.bytes()
+        + 32 * (job.owner.groups.len() + job.dependency.conditions.len())
         + 2 * cpus
         + array_size(job.array.as_ref())
 }
@@ -91,7 +96,8 @@ fn view_size(view: &JobView) -> usize {
 }
 
 fn step_size(step: &Step) -> usize {
-    step.name.len() + step.submit_line.len() + 128 * step.nodes.len() + 4 * (step.tasks() + step.tres.cpus) as usize
+    let texts = step.name.len() + step.submit_host.len() + step.submit_line.len();
+    texts + 128 * step.nodes.len() + 4 * (step.tasks() + step.tres.cpus) as usize
 }
 
 fn array_size(array: Option<&ArrayPart>) -> usize {
@@ -105,6 +111,7 @@ struct Inquiry<'a, 't> {
     shared: &'a Shared,
     snapshot: Scheduler,
     caller: Identity,
+    discretion: Discretion,
     answers: &'a Answers,
     turn: &'a Turn<'t>,
 }
@@ -126,13 +133,12 @@ impl<'t> Inquiry<'_, 't> {
             Query::History(filter) => self.history(&filter),
             Query::Steps(filter) => {
                 let mut pager = self.pager(|steps| Answer::Steps { steps });
-                let is_visible =
-                    |step: &&Arc<Step>| self.snapshot.job(step.id.run.job).is_some_and(|job| self.sees(job));
-                let _ = self
-                    .snapshot
-                    .steps_in(&filter)
-                    .filter(is_visible)
-                    .try_for_each(|step| pager.push(step.clone(), step_size(step)));
+                let shown = |step: &Arc<Step>| {
+                    let job = self.snapshot.job(step.id.run.job).filter(|job| self.sees(job))?;
+                    Some((self.discretion.step(step.clone(), job), step_size(step)))
+                };
+                let mut steps = self.snapshot.steps_in(&filter).filter_map(shown);
+                let _ = steps.try_for_each(|(step, bytes)| pager.push(step, bytes));
                 Ok(pager.last_page())
             }
             Query::Priorities(filter) => {
@@ -181,7 +187,7 @@ impl<'t> Inquiry<'_, 't> {
     }
 
     fn pager<T>(&self, wrap: fn(Vec<T>) -> Answer) -> Pager<'_, 't, T> {
-        Pager { answers: self.answers, turn: self.turn, wrap, page: Vec::new(), bytes: 0 }
+        Pager { answers: self.answers, turn: self.turn, wrap, discretion: self.discretion, page: Vec::new(), bytes: 0 }
     }
 
     /// The steps of a page's runs are sent ahead of it.
@@ -199,7 +205,8 @@ impl<'t> Inquiry<'_, 't> {
                 let Ok(found) = reader.steps(job.run()).map_err(|error| failure = Some(error)) else {
                     return ControlFlow::Break(());
                 };
-                found.into_iter().map(Arc::new).try_for_each(|step| steps.push(step.clone(), step_size(&step)))?;
+                let mut found = found.into_iter().map(|step| self.discretion.step(Arc::new(step), &job));
+                found.try_for_each(|step| steps.push(step.clone(), step_size(&step)))?;
             }
             let bytes = record_size(&job);
             if jobs.add(job, bytes) {

@@ -20,7 +20,7 @@ use crate::links::LinkId;
 use crate::rounds::{Application, Reply, Request};
 use crate::rules::SiteRules;
 use crate::watch::Watch;
-use crate::{Shared, leadership, now, queries};
+use crate::{Shared, bounds, leadership, now, queries};
 
 /// Lets the reply to `scontrol shutdown`, and the nodes' orders, leave first.
 const SHUTDOWN_DELAY: Duration = Duration::from_millis(200);
@@ -185,8 +185,12 @@ fn check_size(submission: &Submission) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Whether the caller may name another owner is for the core to say.
 async fn owner(caller: &Arc<Identity>, user: Option<Uid>, group: Option<Gid>) -> Result<Arc<Identity>, Refusal> {
+    // The core says so too, but only after the site's rules have run for that owner.
+    if caller.uid != Uid::ROOT && (user.unwrap_or(caller.uid), group.unwrap_or(caller.gid)) != (caller.uid, caller.gid)
+    {
+        return Err(RefusalCode::AccessDenied.because("only root may submit as another user or group"));
+    }
     let mut owner = match user.filter(|&uid| uid != caller.uid) {
         None => caller.clone(),
         Some(uid) => {
@@ -217,6 +221,7 @@ impl sluice_rpc::Service for Controller {
 
     async fn change(&self, caller: Identity, change: Change) -> Result<Changed, Refusal> {
         self.confirm_lead().await;
+        bounds::check_change(&change)?;
         let (reconfigure, shutdown) = (change == Change::Reconfigure, matches!(change, Change::Shutdown { .. }));
         let snapshot = self.shared.snapshot.load_full();
         let changed = self.rules.change(snapshot, caller, change, |caller, change| self.apply(caller, change)).await?;
@@ -233,6 +238,7 @@ impl sluice_rpc::Service for Controller {
 
     async fn query(&self, caller: Identity, query: Query) -> Result<mpsc::Receiver<Result<Answer, Refusal>>, Refusal> {
         self.confirm_lead().await;
+        bounds::check_query(&query)?;
         let (shared, requests) = (self.shared.clone(), self.requests.clone());
         Ok(match query {
             Query::Watch { lease, keep } => Watch { shared, requests, caller, lease, keep }.start(),

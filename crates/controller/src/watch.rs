@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use crate::Shared;
+use crate::discretion::Discretion;
 use crate::rounds::Request;
 
 const RENEW_EVERY: Duration = Duration::from_secs(LEASE.0 / 6);
@@ -51,7 +52,11 @@ impl Watch {
                 Ok(standing) => standing,
                 Err(refusal) => return answers.send(Err(refusal)).await.ok(),
             };
-            answers.send(Ok(Answer::Standing { job: job.clone(), step: step.clone() })).await.ok()?;
+            let discretion = Discretion::towards(&self.caller, &self.shared.snapshot.load());
+            answers
+                .send(Ok(discretion.answer(Answer::Standing { job: job.clone(), step: step.clone() })))
+                .await
+                .ok()?;
             if !job.is_live() || (self.lease.step.is_some() && step.is_none()) {
                 return Some(());
             }

@@ -114,6 +114,12 @@ fn paths(job: &Job) -> impl Iterator<Item = (&'static str, Vec<u8>)> {
 fn tamed(mut value: Vec<u8>) -> OsString {
     value.truncate(MAX_VALUE_BYTES);
     value.iter_mut().filter(|byte| byte.is_ascii_control()).for_each(|byte| *byte = b' ');
+    for at in 1..value.len() {
+        // The second set of control codes, in UTF-8.
+        if let [0xc2, 0x80..0xa0] = value[at - 1..=at] {
+            value[at - 1..=at].fill(b' ');
+        }
+    }
     OsString::from_vec(value)
 }
 

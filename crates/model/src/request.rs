@@ -14,6 +14,10 @@ pub const MAX_ENVIRONMENT_BYTES: usize = 4 << 20;
 pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 /// For a name, a comment, a path or any other single piece of text.
 pub const MAX_TEXT_BYTES: usize = 4096;
+/// For the nodes that a job asks for and excludes. With the limits above, a launch fits into one message.
+pub const MAX_HOST_LIST_BYTES: usize = 2 << 20;
+/// For its other lists together.
+pub const MAX_LIST_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Submission {

@@ -4,13 +4,14 @@
 //! of its steps, with the keeper's socket and end. Nothing here is synced: it has to outlast any process, but
 //! not the host, whose jobs go down with it.
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use nix::unistd::{User, geteuid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use sluice_model::{Attempt, JobId, RunId, ScriptEnd, StepId, StepRef};
@@ -38,11 +39,13 @@ pub struct Spool {
 }
 
 impl Spool {
-    pub fn open(path: &Path) -> anyhow::Result<Spool> {
+    /// The folder may also be `administrator`'s, as packages of Slurm leave it.
+    pub fn open(path: &Path, administrator: Option<&str>) -> anyhow::Result<Spool> {
         let context = || format!("cannot use the spool folder {}", path.display());
         create_for_everyone(path).with_context(context)?;
         let path = path.canonicalize().with_context(context)?;
         let folder = File::open(&path).with_context(context)?;
+        check_writers(&folder, administrator).with_context(context)?;
         // A daemon that was just killed keeps its lock until its last thread is gone.
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
         while folder.try_lock().is_err() && std::time::Instant::now() < deadline {
@@ -147,6 +150,24 @@ pub fn remove_folder(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Root writes there by name, so anyone else who can write there can lead it anywhere with a link.
+fn check_writers(folder: &File, administrator: Option<&str>) -> anyhow::Result<()> {
+    let found = folder.metadata()?;
+    let administrator = || User::from_name(administrator?).ok()?;
+    let is_ours = [0, geteuid().as_raw()].contains(&found.uid());
+    ensure!(
+        is_ours || administrator().is_some_and(|user| user.uid.as_raw() == found.uid()),
+        "it belongs to the user with id {}; `chown root` it",
+        found.uid()
+    );
+    let group_is_trusted = || found.gid() == 0 || administrator().is_some_and(|user| user.gid.as_raw() == found.gid());
+    ensure!(
+        found.mode() & 0o002 == 0 && (found.mode() & 0o020 == 0 || group_is_trusted()),
+        "other users can write to it; `chmod go-w` it"
+    );
+    Ok(())
+}
+
 /// Every user has to reach their script, whatever the daemon's umask.
 fn create_for_everyone(path: &Path) -> io::Result<()> {
     let missing: Vec<_> = path.ancestors().take_while(|up| !up.as_os_str().is_empty() && !up.exists()).collect();
@@ -227,7 +248,7 @@ mod tests {
     #[test]
     fn runs_are_found_in_a_deep_folder_and_strangers_are_not() {
         let root = tempfile::tempdir().unwrap();
-        let spool = Spool::open(&root.path().join("deep".repeat(50))).unwrap();
+        let spool = Spool::open(&root.path().join("deep".repeat(50)), None).unwrap();
         let [first, again] = [0, 2].map(|attempt| RunId { job: JobId(7), attempt: Attempt(attempt) });
         spool.create(first).unwrap();
         spool.create(again).unwrap();
@@ -253,16 +274,25 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let names = ["job00001", "job00002/slurm_script", "other"];
         names.iter().for_each(|name| fs::create_dir_all(root.path().join(name)).unwrap());
-        Spool::open(root.path()).unwrap();
+        Spool::open(root.path(), None).unwrap();
         assert_eq!(names.map(|name| root.path().join(name).exists()), [false, true, true]);
+    }
+
+    #[test]
+    fn a_folder_in_which_others_could_plant_links_is_refused() {
+        let root = tempfile::tempdir().unwrap();
+        fs::set_permissions(&root, Permissions::from_mode(0o1777)).unwrap();
+        assert!(Spool::open(root.path(), None).is_err_and(|error| format!("{error:#}").contains("chmod go-w")));
+        assert_eq!(fs::read_dir(&root).unwrap().count(), 0);
     }
 
     #[test]
     fn a_folder_serves_one_daemon_and_keeps_its_identity() {
         let (root, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let spool = Spool::open(root.path()).unwrap();
-        assert!(Spool::open(root.path()).is_err_and(|error| error.to_string().contains("another daemon")));
-        assert_eq!(identity(&root.path().join("identity")).unwrap(), spool.identity);
-        assert_ne!(Spool::open(other.path()).unwrap().identity, spool.identity);
+        let [root, other] = [&root, &other].map(|folder| folder.path().join("spool"));
+        let spool = Spool::open(&root, None).unwrap();
+        assert!(Spool::open(&root, None).is_err_and(|error| error.to_string().contains("another daemon")));
+        assert_eq!(identity(&root.join("identity")).unwrap(), spool.identity);
+        assert_ne!(Spool::open(&other, None).unwrap().identity, spool.identity);
     }
 }

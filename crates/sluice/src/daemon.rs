@@ -2,6 +2,7 @@
 
 use anyhow::{Context, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::stat::{Mode, umask};
 use nix::sys::{prctl, signal::Signal};
 use sluice_controller::leadership::Deposed;
 use sluice_model::config::{self, Config};
@@ -79,6 +80,9 @@ fn prepare(options: &DaemonOptions) -> anyhow::Result<Config> {
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         ensure!(nix::unistd::getppid().as_raw() == parent, "`sluice up` has already ended");
     }
+    // Whoever can write to a cgroup's folder can leave a job's, and root acts on what the spool's files say.
+    let others_write = Mode::S_IWGRP | Mode::S_IWOTH;
+    umask(umask(others_write) | others_write);
     env_logger::Builder::from_env(env_logger::Env::new().filter_or("SLUICE_LOG", "info")).format_target(false).init();
     load()
 }

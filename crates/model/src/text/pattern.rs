@@ -7,6 +7,8 @@ use crate::{Job, StepId};
 /// What `%a` stands for outside an array.
 const NO_TASK: u32 = u32::MAX - 1;
 const MAX_WIDTH: usize = 10;
+/// No file has a longer path, so there is no use in replacing further symbols.
+const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -66,7 +68,7 @@ pub fn expand(pattern: &[u8], job: &Job, expansion: Expansion) -> BString {
     }
     let mut name = BString::default();
     let mut rest = pattern;
-    while let Some((before, after)) = rest.split_once_str("%") {
+    while let Some((before, after)) = rest.split_once_str("%").filter(|_| name.len() <= MAX_PATH_BYTES) {
         name.push_str(before);
         let (digits, tail) = after.split_at(after.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let width = digits.iter().fold(0, |width, digit| (width * 10 + usize::from(digit - b'0')).min(MAX_WIDTH));
@@ -173,6 +175,12 @@ mod tests {
         assert_eq!(path(&job(None), Stream::Error, Expansion::Record), "/a%j/slurm-25.out");
         assert_eq!(path(&job(Some("/%j")), Stream::Error, Expansion::None), "/%j");
         assert_eq!(path(&job(Some("none")), Stream::Output, Expansion::Record), "/dev/null");
+    }
+
+    #[test]
+    fn a_long_job_name_is_not_repeated_without_end() {
+        let job = Job { request: JobRequest { name: "x".repeat(4096), ..Default::default() }.into(), ..job(None) };
+        assert_eq!(expand("%x".repeat(2000).as_bytes(), &job, Expansion::Record).len(), 2 * 4096 + 2 * 1998);
     }
 
     proptest! {

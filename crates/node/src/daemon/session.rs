@@ -39,7 +39,7 @@ enum Parting {
 
 impl Node {
     pub fn open(config: Config, own: NodeConfig, reload: bool) -> Result<Node> {
-        let spool = Spool::open(&site::spool_path(&config, &own))?;
+        let spool = Spool::open(&site::spool_path(&config, &own), config.admin_user.as_deref())?;
         let site = Site::new(config, own, &spool.identity)?;
         site.check().inspect_err(|_| site.cgroups.uproot())?;
         let mut supervisors = Supervisors::new(spool, &site.boot_id);

@@ -18,6 +18,10 @@ use sluice_model::{StepId, StreamRoute, TaskLaunch};
 
 /// What `SLURM_STEP_ID` holds in `salloc`'s shell.
 const INTERACTIVE_STEP: u32 = 0xffff_fffa;
+/// For what the tasks are started with, all together. The keeper holds it, outside the job's limits.
+const MAX_RECIPE_BYTES: usize = 512 << 20;
+/// What a variable or an argument takes besides its text.
+const ENTRY_BYTES: usize = 48;
 
 pub struct Recipe {
     pub rank: u32,
@@ -56,7 +60,20 @@ pub fn for_each_task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Result
             notices: complaints.chain(gres.reports).collect(),
         })
     };
-    plan.here().ranks.iter().enumerate().map(recipe).collect()
+    let mut total = 0;
+    let counted = |recipe: Recipe| {
+        total += bytes_of(&recipe.task);
+        ensure!(total <= MAX_RECIPE_BYTES, "the tasks' environments and arguments exceed {MAX_RECIPE_BYTES} bytes");
+        Ok(recipe)
+    };
+    plan.here().ranks.iter().enumerate().map(recipe).map_ok(counted).map(Result::flatten).collect()
+}
+
+fn bytes_of(task: &Task) -> usize {
+    let variables = task.environment.iter().flat_map(|(name, value)| [name, value]);
+    let paths = [&task.stdin, &task.stdout, &task.stderr].into_iter().flatten().chain([&task.work_dir]);
+    let texts = variables.chain(&task.command).chain(paths).map(|text| text.len());
+    texts.chain(task.limits.iter().map(|limit| limit.name.len())).map(|bytes| bytes + ENTRY_BYTES).sum()
 }
 
 fn gpu_variable(plan: &StepPlan) -> &'static str {

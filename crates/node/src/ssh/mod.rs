@@ -81,7 +81,8 @@ mod tests {
     fn a_daemon_is_known_by_its_lock() {
         let folder = tempfile::tempdir().unwrap();
         assert!(require_daemon(folder.path()).is_err());
-        let _daemon = crate::spool::Spool::open(folder.path()).unwrap();
-        require_daemon(folder.path()).unwrap();
+        let spool = folder.path().join("spool");
+        let _daemon = crate::spool::Spool::open(&spool, None).unwrap();
+        require_daemon(&spool).unwrap();
     }
 }

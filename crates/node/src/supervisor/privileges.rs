@@ -37,6 +37,8 @@ pub fn drop_to(user: &User, groups: &[Gid]) -> Result<()> {
             .context("cannot set groups")?;
         unistd::setgid(user.gid.0.into()).with_context(|| format!("cannot take gid {}", user.gid))?;
         unistd::setuid(Uid::from_raw(user.uid.0)).with_context(|| format!("cannot take uid {}", user.uid))?;
+        // Until its exec, the user could otherwise debug it where `fs.suid_dumpable` is 1: outside their cgroup, say.
+        nix::sys::prctl::set_dumpable(false)?;
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use sluice_model::config::EnforcePartLimits;
 use sluice_model::text::{date, duration, plain};
 use sluice_model::{
-    AccessRule, Blocker, Job, JobRequest, MAX_ARGUMENT_BYTES, MAX_TEXT_BYTES, Origin, PartitionState, Refusal,
-    RefusalCode, Resource,
+    AccessRule, Blocker, Job, JobRequest, MAX_ARGUMENT_BYTES, MAX_HOST_LIST_BYTES, MAX_LIST_BYTES, MAX_TEXT_BYTES,
+    Origin, PartitionState, Refusal, RefusalCode, Resource,
 };
 use std::sync::Arc;
 
@@ -159,21 +159,13 @@ pub(crate) fn check_texts(request: &JobRequest) -> Result<(), Refusal> {
     if request.mail_user.as_ref().is_some_and(|to| to.starts_with('-') || to.contains(char::is_control)) {
         return Err(RefusalCode::InvalidUser.because("the mail address would be read as an option or a header"));
     }
-    let (launch, resources) = (&request.launch, &request.resources);
-    let texts = [&request.reservation, &request.account, &request.qos, &request.wckey, &request.comment];
-    let more = [
-        &request.admin_comment,
-        &request.extra,
-        &request.licenses,
-        &request.mail_user,
-        &resources.constraint,
-        &resources.prefer,
-    ];
-    let paths = [&launch.command, &launch.stdin, &launch.stdout, &launch.stderr].into_iter().flatten();
-    let texts = texts.into_iter().chain(more).flatten().chain([&request.name, &launch.submit_host]).map(String::len);
-    let longest = texts.chain(paths.chain([&launch.work_dir]).map(|path| path.len())).max().unwrap_or(0);
-    let arguments: usize = launch.arguments.iter().map(|argument| argument.len() + 1).sum();
-    if longest > MAX_TEXT_BYTES || arguments.max(launch.submit_line.len()) > MAX_ARGUMENT_BYTES {
+    if request.host_list_bytes() > MAX_HOST_LIST_BYTES || request.list_bytes() > MAX_LIST_BYTES {
+        let limits =
+            format!("its lists of nodes may have {MAX_HOST_LIST_BYTES} bytes, and its others {MAX_LIST_BYTES}");
+        return Err(RefusalCode::TooLong.because(limits));
+    }
+    let arguments = request.argument_bytes().max(request.launch.submit_line.len());
+    if request.texts().any(|text| text.len() > MAX_TEXT_BYTES) || arguments > MAX_ARGUMENT_BYTES {
         let limits = format!("a name or path may have {MAX_TEXT_BYTES} bytes, and the arguments {MAX_ARGUMENT_BYTES}");
         return Err(RefusalCode::TooLong.because(limits));
     }

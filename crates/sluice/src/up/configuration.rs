@@ -2,7 +2,8 @@
 
 use anyhow::Context;
 use sluice_model::{NodeConfig, NodeGres, config::Config};
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::{fs, io::Write, path::Path};
 
 use super::folder::StateFolder;
 
@@ -25,7 +26,9 @@ pub fn write(folder: &StateFolder, node: &NodeConfig) -> anyhow::Result<Vec<Stri
 }
 
 fn save(path: &Path, text: &str) -> anyhow::Result<()> {
-    fs::write(path, format!("# `sluice up` writes this file anew at each start.\n{text}"))
+    // Not writable by others even for a moment, whatever the umask: it can name programs for root to run.
+    let file = fs::File::options().write(true).create(true).truncate(true).mode(0o644).open(path);
+    file.and_then(|mut file| write!(file, "# `sluice up` writes this file anew at each start.\n{text}"))
         .and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(0o644)))
         .with_context(|| format!("cannot write {}", path.display()))
 }
