@@ -11,6 +11,7 @@ mod nodes;
 mod opinion;
 mod queue;
 mod record;
+mod recorded;
 mod request;
 mod reservations;
 mod settings;
