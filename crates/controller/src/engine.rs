@@ -6,6 +6,8 @@ use sluice_model::config::Config;
 use sluice_model::{BlobId, Job, JobId, Report, Timestamp, Write};
 use sluice_scheduler::{Effect, Scheduler};
 use sluice_store::{Blob, Reader, Store};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 use tokio::runtime::Handle;
@@ -132,7 +134,7 @@ impl Surroundings for Premises {
     }
 
     fn settle(&mut self, core: &mut Scheduler, now: Timestamp) -> Vec<Effect> {
-        self.shared.metrics.scheduling(|| core.settle(now))
+        self.shared.metrics.scheduling(|| core.settle_promptly(now))
     }
 }
 
@@ -149,18 +151,24 @@ impl Premises {
 }
 
 fn load(config: Arc<Config>, store: &Store, reader: &Reader) -> anyhow::Result<Scheduler> {
-    let mut saved = store.load(remembered_since(&config, now()))?;
-    // A dependency on an array has to know of a task that failed, however long ago that was.
-    let arrays: Vec<JobId> = saved.jobs.iter().filter_map(|job| Some(job.array.as_ref()?.id)).unique().collect();
-    let mut failures = Vec::new();
-    for array in arrays {
-        let is_loaded = |task: &Job| saved.jobs.binary_search_by_key(&task.id, |job| job.id).is_ok();
-        let failed =
-            |task: &Job| (task.state != sluice_model::JobState::Completed || task.tasks_dropped) && !is_loaded(task);
-        failures.extend(reader.latest(array)?.into_iter().find(failed));
-    }
-    saved.jobs.extend(failures);
-    let mut scheduler = Scheduler::restore(config, saved, now());
+    let mut scheduler = store.load_gradually(remembered_since(&config, now()), |saved, jobs| {
+        let tasks = RefCell::new(BTreeSet::new());
+        let jobs = jobs.inspect(|job| tasks.borrow_mut().extend(job.array.as_ref().map(|array| (array.id, job.id))));
+        let failures = std::iter::once_with(|| forgotten_failures(&tasks.take(), reader)).flatten_ok();
+        jobs.map(Ok).chain(failures).process_results(|jobs| Scheduler::restore_with(config, saved, jobs, now()))
+    })??;
     reader.last_ended(RUNS_TO_LEARN_FROM, |run| scheduler.learn_length(&run))?;
     Ok(scheduler)
+}
+
+/// A dependency on an array has to know of a task that failed, however long ago that was. `loaded` has each task's
+/// array and id.
+fn forgotten_failures(loaded: &BTreeSet<(JobId, JobId)>, reader: &Reader) -> sluice_store::Result<Vec<Arc<Job>>> {
+    let mut failures = Vec::new();
+    for array in loaded.iter().map(|&(array, _)| array).dedup() {
+        let has_failed = |task: &Job| task.state != sluice_model::JobState::Completed || task.tasks_dropped;
+        let mut tasks = reader.latest(array)?.into_iter();
+        failures.extend(tasks.find(|task| has_failed(task) && !loaded.contains(&(array, task.id))).map(Arc::new));
+    }
+    Ok(failures)
 }

@@ -86,7 +86,7 @@ pub trait Surroundings {
 
     /// Where the core's work can be timed.
     fn settle(&mut self, core: &mut Scheduler, now: Timestamp) -> Vec<Effect> {
-        core.settle(now)
+        core.settle_promptly(now)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The record of a job: what the scheduler works on, the store keeps, and `sacct` prints.
 
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::{
     Allocation, ArrayPart, ArrayTasks, Attempt, BlobId, Dependency, Identity, JobId, JobRef, JobRequest, Memory,
@@ -202,7 +202,7 @@ pub struct Needs {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default = "blank")]
 pub struct Job {
     pub id: JobId,
     pub attempt: Attempt,
@@ -267,6 +267,12 @@ pub struct Job {
     pub waited: Vec<crate::Wait>,
     /// The one mail about a long wait has been sent, for this job or for its array.
     pub wait_mailed: bool,
+}
+
+/// As `Job::default`, which allocates each of its parts. A restart may read a million records.
+fn blank() -> Job {
+    static BLANK: LazyLock<Job> = LazyLock::new(Job::default);
+    BLANK.clone()
 }
 
 impl Job {

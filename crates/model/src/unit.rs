@@ -17,6 +17,7 @@ macro_rules! amount {
 
         impl Add for $name {
             type Output = Self;
+            #[inline]
             fn add(self, other: Self) -> Self {
                 Self(self.0.saturating_add(other.0))
             }
@@ -24,6 +25,7 @@ macro_rules! amount {
 
         impl Sub for $name {
             type Output = Self;
+            #[inline]
             fn sub(self, other: Self) -> Self {
                 Self(self.0.saturating_sub(other.0))
             }
@@ -70,6 +72,7 @@ impl Timestamp {
     pub const NEVER: Timestamp = Timestamp(i64::MAX);
 
     /// The time that has passed since `earlier`, or none if that lies ahead.
+    #[inline]
     pub fn since(self, earlier: Timestamp) -> Seconds {
         Seconds(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
@@ -83,6 +86,7 @@ impl From<std::time::SystemTime> for Timestamp {
 
 impl Add<Seconds> for Timestamp {
     type Output = Timestamp;
+    #[inline]
     fn add(self, length: Seconds) -> Timestamp {
         Timestamp(self.0.saturating_add_unsigned(length.0))
     }
@@ -90,6 +94,7 @@ impl Add<Seconds> for Timestamp {
 
 impl Sub<Seconds> for Timestamp {
     type Output = Timestamp;
+    #[inline]
     fn sub(self, length: Seconds) -> Timestamp {
         Timestamp(self.0.saturating_sub_unsigned(length.0))
     }
@@ -104,6 +109,7 @@ pub enum TimeLimit {
 }
 
 impl TimeLimit {
+    #[inline]
     pub fn seconds(self) -> Option<Seconds> {
         match self {
             TimeLimit::Minutes(minutes) => Some(Seconds(u64::from(minutes) * 60)),
@@ -112,6 +118,7 @@ impl TimeLimit {
     }
 
     /// The length that plans assume: a year where there is no limit.
+    #[inline]
     pub fn planned(self) -> Seconds {
         self.seconds().unwrap_or(Seconds::YEAR)
     }

@@ -132,12 +132,31 @@ impl Scheduler {
 
     /// When `settle` next has something to do of itself.
     pub fn next_wake(&self) -> Option<Timestamp> {
-        self.timers.get_min().map(|&(time, _)| time)
+        if self.queue.news.repack { Some(self.now) } else { self.timers.get_min().map(|&(time, _)| time) }
     }
 
     /// Does what is due, starts what can start, and hands over the effects of all commands since the last call.
     pub fn settle(&mut self, now: Timestamp) -> Vec<Effect> {
+        while self.catch_up(now) {}
+        self.hand_over()
+    }
+
+    /// As `settle`, but jobs that have started do not wait for the plan to be laid anew around them. That is left to
+    /// the next call, which is due at once.
+    pub fn settle_promptly(&mut self, now: Timestamp) -> Vec<Effect> {
+        self.catch_up(now);
+        self.hand_over()
+    }
+
+    fn hand_over(&mut self) -> Vec<Effect> {
+        self.save_usage();
+        std::mem::take(&mut self.effects)
+    }
+
+    /// Returns whether the plan is worth laying anew.
+    fn catch_up(&mut self, now: Timestamp) -> bool {
         self.now = now;
+        self.queue.news.replan |= std::mem::take(&mut self.queue.news.repack);
         loop {
             if let Some(job) = self.unsettled.remove_min() {
                 self.review_dependency(job);
@@ -155,8 +174,7 @@ impl Scheduler {
                     Timer::Lease(lease) => self.lease_due(lease),
                 }
             } else if !self.replenish_reservations() && !self.schedule() {
-                self.save_usage();
-                return std::mem::take(&mut self.effects);
+                return self.queue.news.repack;
             }
         }
     }

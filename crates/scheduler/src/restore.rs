@@ -14,15 +14,29 @@ use crate::{Effect, Scheduler, Timer};
 
 impl Scheduler {
     pub fn restore(config: Arc<Config>, saved: SavedState, now: Timestamp) -> Self {
+        Scheduler::restore_with(config, saved, std::iter::empty(), now)
+    }
+
+    /// `more_jobs` follow those that `saved` has, and are taken as they come.
+    pub fn restore_with(
+        config: Arc<Config>,
+        saved: SavedState,
+        more_jobs: impl Iterator<Item = Arc<Job>>,
+        now: Timestamp,
+    ) -> Self {
         let nodes = saved.nodes.into_iter().map(|record| Node::new(record, now));
         let mut scheduler = Scheduler::empty(config, nodes, saved.last_job, now);
         scheduler.accounts = Accounts::restore(saved.accounts, now);
-        scheduler.restore_usage(saved.consumption, &saved.jobs);
+        let mut charged = scheduler.restore_usage(saved.consumption);
         scheduler.set_reservations(saved.reservations);
-        scheduler.adopt(shedding(saved.jobs).map(Arc::new), saved.steps.into_iter().map(Arc::new));
+        let (jobs, steps) =
+            (saved.jobs.into_iter().map(Arc::new).chain(more_jobs), saved.steps.into_iter().map(Arc::new));
+        scheduler.adopt_after(|scheduler, job| scheduler.resume_charging(job, &mut charged), jobs, steps);
         scheduler.note_configuration_read();
-        let unfinished = scheduler.live_jobs_where(|job| job.configuring);
-        scheduler.effects.extend(unfinished.into_iter().map(Effect::Prolog));
+        let tenants = scheduler.nodes.iter().flat_map(|node| &node.tenants).map(|tenant| &tenant.job);
+        let unfinished: BTreeMap<_, _> =
+            tenants.filter(|job| job.configuring).map(|job| (job.id, job.clone())).collect();
+        scheduler.effects.extend(unfinished.into_values().map(Effect::Prolog));
         scheduler
     }
 
@@ -99,16 +113,26 @@ impl Scheduler {
     }
 
     pub(crate) fn adopt(&mut self, jobs: impl Iterator<Item = Arc<Job>>, steps: impl Iterator<Item = Arc<Step>>) {
+        self.adopt_after(|_, _| {}, jobs, steps);
+    }
+
+    fn adopt_after(
+        &mut self,
+        mut prepare: impl FnMut(&mut Scheduler, &Job),
+        jobs: impl Iterator<Item = Arc<Job>>,
+        steps: impl Iterator<Item = Arc<Step>>,
+    ) {
         steps.for_each(|step| self.index_step(step));
         self.queue.disturb();
         let (mut doubtful, mut needs) = (Vec::new(), BTreeMap::new());
         for job in jobs {
+            prepare(self, &job);
             self.replace(job.id, Some(job.clone()));
             // The figures are worked out once for each class.
-            let class = self.jobs[&job.id].classes.first();
-            let spec = class.and_then(|class| Some((*class, self.queue.classes[class].spec.as_ref()?)));
-            let is_in_line = spec.is_some_and(|(class, spec)| {
-                *needs.entry(class).or_insert_with(|| spec.needs(spec.time_limit, &self.layout)) == *job.needs
+            let is_in_line = self.jobs[&job.id].classes.first().is_some_and(|&class| {
+                let work_out =
+                    || self.queue.classes[&class].spec.as_ref().map(|spec| spec.needs(spec.time_limit, &self.layout));
+                needs.entry(class).or_insert_with(work_out).as_ref() == Some(&*job.needs)
             });
             doubtful.extend((job.is_live() && !is_in_line).then_some(job));
         }
@@ -128,18 +152,6 @@ impl Scheduler {
         self.plan = Arc::new(self.bare_plan());
         self.queue.disturb();
     }
-}
-
-/// Gives the list's memory back as it goes, or a million records would be held twice.
-fn shedding(mut jobs: Vec<Job>) -> impl Iterator<Item = Job> {
-    const AT_A_TIME: usize = 1 << 14;
-    jobs.reverse();
-    std::iter::from_fn(move || {
-        if jobs.capacity() - jobs.len() > AT_A_TIME {
-            jobs.shrink_to_fit();
-        }
-        jobs.pop()
-    })
 }
 
 fn first_record(config: &NodeConfig, now: Timestamp) -> NodeRecord {

@@ -94,6 +94,16 @@ impl Store {
         self.readers.snapshot(|sql| load::state(sql, ended_since))
     }
 
+    /// The same, but `take` is given the jobs apart from the rest, and as they are read. What it has made of them is
+    /// dropped if they could not all be read.
+    pub fn load_gradually<T>(
+        &self,
+        ended_since: Timestamp,
+        take: impl FnOnce(SavedState, load::Jobs) -> T,
+    ) -> Result<T> {
+        self.readers.snapshot(|sql| load::gradually(sql, ended_since, take))
+    }
+
     pub fn drop_unused_blobs(&mut self, ended_before: Timestamp) -> Result<usize> {
         self.janitor.drop_unused_blobs(ended_before)
     }

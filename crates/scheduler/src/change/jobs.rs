@@ -108,7 +108,7 @@ impl Scheduler {
             self.wake_dependents(&job);
             return Ok(());
         }
-        if self.indexes.live.len() + part.len() as usize > self.config().jobs.max_job_count as usize {
+        if self.indexes.live_by_user.len() + part.len() as usize > self.config().jobs.max_job_count as usize {
             return Err(RefusalCode::QueueFull.because("each of those tasks would count against MaxJobCount"));
         }
         for task in part.iter() {

@@ -26,32 +26,47 @@ impl Least {
     }
 }
 
-/// Counts idle nodes. Among those that are alike a job takes the first, so more than it could take change nothing.
+/// Counts nodes that are alike. Among idle ones a job takes the first, so more than it could take change nothing.
 pub(crate) struct Specimens<'a> {
     demand: &'a Demand,
     layout: &'a Layout,
+    enough: u32,
     seen: SmallVec<[u32; 16]>,
 }
 
 impl<'a> Specimens<'a> {
-    pub fn new(demand: &'a Demand, layout: &'a Layout) -> Self {
-        Specimens { demand, layout, seen: SmallVec::from_elem(0, layout.series.len()) }
+    /// Of each kind it wants as many as the job could take, and `more`.
+    pub fn new(demand: &'a Demand, layout: &'a Layout, more: u32) -> Self {
+        let enough = if demand.request.contiguous { u32::MAX } else { demand.counts.max_nodes.saturating_add(more) };
+        Specimens { demand, layout, enough, seen: SmallVec::from_elem(0, layout.series.len()) }
+    }
+
+    fn kind(&self, node: NodeId) -> usize {
+        let (request, shape) = (&self.demand.request, &self.layout.shapes[node]);
+        if request.constraint.is_some() || request.prefer.is_some() { shape.series } else { shape.build }
+    }
+
+    pub fn has_enough_like(&self, node: NodeId) -> bool {
+        self.seen[self.kind(node)] >= self.enough
+    }
+
+    pub fn count(&mut self, node: NodeId) {
+        let kind = self.kind(node);
+        self.seen[kind] += 1;
     }
 
     /// Whether the node is one of the first of its kind.
     pub fn admits(&mut self, node: NodeId) -> bool {
-        let (request, shape) = (&self.demand.request, &self.layout.shapes[node]);
-        let minds_features = request.constraint.is_some() || request.prefer.is_some();
-        let seen = &mut self.seen[if minds_features { shape.series } else { shape.build }];
-        *seen += 1;
-        request.contiguous || *seen <= self.demand.counts.max_nodes
+        let is_wanted = !self.has_enough_like(node);
+        self.count(node);
+        is_wanted
     }
 }
 
 impl Demand {
     /// Those of `nodes` among which the job would choose if all were idle.
     pub fn specimens(&self, nodes: &NodeSet, layout: &Layout) -> Vec<NodeId> {
-        let mut specimens = Specimens::new(self, layout);
+        let mut specimens = Specimens::new(self, layout, 0);
         let mut found = self.required.iter().copied().filter(|&node| nodes.contains(node)).collect_vec();
         for series in layout.series.iter().filter(|&series| nodes.contains_any_in_range(series.clone())) {
             let members = series.clone().filter(|&node| nodes.contains(node) && !self.requires(node));

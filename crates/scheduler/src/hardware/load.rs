@@ -46,6 +46,7 @@ pub(crate) struct Load {
 }
 
 impl Load {
+    #[inline]
     pub fn pool(&self, pool: usize) -> u64 {
         self.pools.get(pool).copied().unwrap_or(0)
     }

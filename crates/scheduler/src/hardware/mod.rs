@@ -16,4 +16,4 @@ pub(crate) use pools::{Pools, WHOLE_GPU};
 pub(crate) use room::Room;
 pub(crate) use spare::Spare;
 pub(crate) use timeline::Timeline;
-pub(crate) use timelines::Timelines;
+pub(crate) use timelines::{Hopes, Timelines};

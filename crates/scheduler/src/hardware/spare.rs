@@ -15,11 +15,13 @@ pub(crate) struct Spare {
 }
 
 impl Spare {
+    #[inline]
     pub fn new(cpus: u32, memory: Mib, gpus: u64, whole: bool) -> Self {
         let narrow = |amount: u64| u32::try_from(amount).unwrap_or(u32::MAX);
         Spare { cpus, memory_mib: narrow(memory.0), gpus: narrow(gpus), whole }
     }
 
+    #[inline]
     pub fn covers(self, other: Spare) -> bool {
         (self.cpus >= other.cpus)
             & (self.memory_mib >= other.memory_mib)
@@ -39,6 +41,7 @@ impl Spare {
 }
 
 impl Shape {
+    #[inline]
     pub fn spare(&self, used: &Load) -> Spare {
         let taken = |pools: &[usize]| pools.iter().map(|&pool| used.pool(pool)).sum();
         let gpus = self.gpu_entries.as_deref().map_or(u64::MAX, |pools| self.gpus.saturating_sub(taken(pools)));

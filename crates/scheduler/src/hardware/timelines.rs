@@ -4,7 +4,7 @@
 //! index then hopes for too much, and misses nothing.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::ops::Index;
 use std::sync::{Arc, OnceLock};
 
@@ -47,7 +47,16 @@ struct Chance {
     place: usize,
 }
 
-/// How far `Timelines::soonest` has come in a block.
+/// Nodes, each with a time before which it has no room for a job, the earliest first.
+///
+/// They are drawn from the index as they are needed, so it lasts only while no timeline is `set`.
+pub(crate) struct Hopes {
+    least: Spare,
+    scans: BinaryHeap<Reverse<Scan>>,
+    drawn: BinaryHeap<Reverse<(Timestamp, NodeId)>>,
+}
+
+/// How far `Hopes` has come in a block.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Scan {
     not_before: Timestamp,
@@ -122,40 +131,68 @@ impl Timelines {
         nodes.as_slice().iter().copied().enumerate().filter(|&(_, word)| word != 0)
     }
 
-    /// Those of `nodes` that may have `least` to spare at present, in order.
-    pub fn roomy(&self, layout: &Layout, nodes: &NodeSet, least: Spare) -> impl Iterator<Item = NodeId> {
+    /// Those of `nodes` that may have `least` to spare at present, in order, each with the most that it has.
+    pub fn roomy(&self, layout: &Layout, nodes: &NodeSet, least: Spare) -> impl Iterator<Item = (NodeId, Spare)> {
         let is_present = |chance: &&Chance| chance.from == Timeline::PRESENT;
         Timelines::blocks_of(nodes).flat_map(move |(block, word)| {
             let Chances { all, best } = self.chances(block, layout);
             let has_any = best.iter().take_while(is_present).any(|chance| chance.spare.covers(least));
             let present = all[..if has_any { all.len() } else { 0 }].iter().take_while(is_present);
             let roomy = present.filter(move |chance| word >> chance.place & 1 == 1 && chance.spare.covers(least));
-            roomy.map(move |chance| block * BLOCK + chance.place)
+            roomy.map(move |chance| (block * BLOCK + chance.place, chance.spare))
         })
     }
 
-    /// Each of `nodes` with a time before which it does not have `least` to spare, the earliest first.
-    pub fn soonest(&self, layout: &Layout, nodes: &NodeSet, least: Spare) -> impl Iterator<Item = (Timestamp, NodeId)> {
+    /// For a job that needs `least` of one of `nodes`.
+    pub fn hopes(&self, layout: &Layout, nodes: &NodeSet, least: Spare) -> Hopes {
         let scans = Timelines::blocks_of(nodes).filter_map(|(block, nodes_left)| {
             let first = self.chances(block, layout).best.iter().find(|chance| chance.spare.covers(least))?;
             Some(Reverse(Scan { not_before: first.from, block, next_chance: 0, nodes_left }))
         });
-        let mut scans: BinaryHeap<_> = scans.collect();
-        std::iter::from_fn(move || {
-            loop {
-                let Reverse(scan) = scans.pop()?;
-                let rest = &self.chances(scan.block, layout).all[scan.next_chance..];
-                let serves = |chance: &&Chance| scan.nodes_left >> chance.place & 1 == 1 && chance.spare.covers(least);
-                let Some((skipped, chance)) = rest.iter().find_position(serves) else { continue };
-                let is_next = scans.peek().is_none_or(|Reverse(other)| chance.from <= other.not_before);
-                let (next_chance, nodes_left) =
-                    (scan.next_chance + skipped, scan.nodes_left & !(usize::from(is_next) << chance.place));
-                scans.push(Reverse(Scan { not_before: chance.from, next_chance, nodes_left, ..scan }));
-                if is_next {
-                    return Some((chance.from, scan.block * BLOCK + chance.place));
+        Hopes { least, scans: scans.collect(), drawn: BinaryHeap::new() }
+    }
+
+    /// All of those.
+    pub fn soonest(&self, layout: &Layout, nodes: &NodeSet, least: Spare) -> impl Iterator<Item = (Timestamp, NodeId)> {
+        let mut hopes = self.hopes(layout, nodes, least);
+        std::iter::from_fn(move || hopes.take_if(self, layout, |_| true))
+    }
+}
+
+impl Hopes {
+    pub fn earliest(&mut self, timelines: &Timelines, layout: &Layout) -> Option<Timestamp> {
+        let first = |drawn: &BinaryHeap<Reverse<(Timestamp, NodeId)>>| drawn.peek().map(|&Reverse((time, _))| time);
+        while let Some(mut next) = self.scans.peek_mut()
+            && first(&self.drawn).is_none_or(|time| next.0.not_before < time)
+        {
+            let Scan { block, next_chance, nodes_left, .. } = next.0;
+            let serves = |chance: &&Chance| nodes_left >> chance.place & 1 == 1 && chance.spare.covers(self.least);
+            match timelines.chances(block, layout).all[next_chance..].iter().find_position(serves) {
+                Some((skipped, &Chance { from, place, .. })) => {
+                    let (next_chance, nodes_left) = (next_chance + skipped + 1, nodes_left & !(1 << place));
+                    next.0 = Scan { not_before: from, block, next_chance, nodes_left };
+                    self.drawn.push(Reverse((from, block * BLOCK + place)));
                 }
+                None => _ = PeekMut::pop(next),
             }
-        })
+        }
+        first(&self.drawn)
+    }
+
+    /// The next, if its time is `wanted`.
+    pub fn take_if(
+        &mut self,
+        timelines: &Timelines,
+        layout: &Layout,
+        wanted: impl Fn(Timestamp) -> bool,
+    ) -> Option<(Timestamp, NodeId)> {
+        self.earliest(timelines, layout).filter(|&time| wanted(time))?;
+        self.drawn.pop().map(|Reverse(hope)| hope)
+    }
+
+    /// With what has been learnt of the node.
+    pub fn put_back(&mut self, not_before: Timestamp, node: NodeId) {
+        self.drawn.push(Reverse((not_before, node)));
     }
 }
 
@@ -199,7 +236,7 @@ mod tests {
             prop_assert!(found.is_sorted_by_key(|&(from, _)| from));
             prop_assert_eq!(&found.into_iter().sorted().collect_vec(), &openings);
             let present = openings.iter().filter(|(from, _)| *from == Timeline::PRESENT).map(|&(_, node)| node);
-            prop_assert_eq!(timelines.roomy(&layout, &nodes, least).collect_vec(), present.collect_vec());
+            prop_assert_eq!(timelines.roomy(&layout, &nodes, least).map(|(node, _)| node).collect_vec(), present.collect_vec());
         }
     }
 }

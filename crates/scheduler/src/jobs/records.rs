@@ -21,7 +21,6 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Default)]
 pub(crate) struct Indexes {
-    pub live: OrdSet<JobId>,
     pub live_by_user: OrdSet<(Uid, JobId)>,
     pub by_key: OrdSet<(SubmitKey, JobId)>,
     /// Each job or array that is waited for, with a job that waits for it.
@@ -51,7 +50,6 @@ impl Indexes {
             }
         }
         let waits = |job: &Job| if job.state == JobState::Pending { job.dependency.conditions.clone() } else { vec![] };
-        sync(&mut self.live, [old, new], |job| job.is_live().then_some(job.id));
         sync(&mut self.live_by_user, [old, new], |job| job.is_live().then_some((job.owner.uid, job.id)));
         sync(&mut self.stepped_aside, [old, new], |job| has_stepped_aside(job).then_some(job.id));
         sync(&mut self.by_key, [old, new], |job| (job.id == job.array_id()).then_some((job.key, job.id)));
@@ -111,8 +109,10 @@ impl Scheduler {
         let throttle_moved = self.arrays.update(old_job, new.as_deref());
         self.move_holdings(old_job, new.as_ref());
         self.meter_job(id, new.as_deref());
-        self.post_to_ledger(old_job, new.as_deref());
+        let before = old.as_ref().map(|old| self.ledger_entries(&old.job, &old.classes));
         let classes = self.reseat(old.as_ref(), new.as_deref());
+        let after = new.as_ref().map(|job| self.ledger_entries(job, &classes));
+        self.post_entries(id, before.unwrap_or_default(), after.unwrap_or_default());
         match new.as_ref().is_some_and(|job| job.state == JobState::Pending && classes.is_empty()) {
             true => _ = self.indexes.gated.insert(id),
             false if self.indexes.gated.contains(&id) => _ = self.indexes.gated.remove(&id),
@@ -121,11 +121,12 @@ impl Scheduler {
         let wake = new.as_ref().and_then(|job| self.wake_time(job));
         old.as_ref().and_then(|old| self.timers.remove(&(old.wake?, Timer::Job(id))));
         self.timers.extend(wake.map(|time| (time, Timer::Job(id))));
-        match new {
-            Some(job) => self.jobs.insert(id, Entry { stint: self.begin_stint(&job, &classes), job, wake, classes }),
+        let entry = new.map(|job| Entry { stint: self.begin_stint(&job, &classes), job, wake, classes });
+        self.headcount.update(old.as_ref(), entry.as_ref());
+        match entry {
+            Some(entry) => self.jobs.insert(id, entry),
             None => self.jobs.remove(&id),
         };
-        self.headcount.update(old.as_ref(), self.jobs.get(&id));
         if let Some(array) = throttle_moved {
             self.arrays.pending(array).into_iter().filter(|&other| other != id).for_each(|other| self.refresh(other));
         }
@@ -163,7 +164,7 @@ impl Scheduler {
     }
 
     pub(crate) fn live_jobs(&self) -> impl Iterator<Item = &Arc<Job>> {
-        self.indexes.live.iter().filter_map(|&id| self.job(id))
+        self.jobs.values().map(|entry| &entry.job).filter(|job| job.is_live())
     }
 
     pub(crate) fn live_jobs_of(&self, user: Uid) -> impl Iterator<Item = &Arc<Job>> {

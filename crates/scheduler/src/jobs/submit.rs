@@ -122,7 +122,7 @@ impl Scheduler {
             return Err(RefusalCode::InvalidNice
                 .because(format!("it asks for {}, and only an administrator may go below 0", request.nice)));
         }
-        if self.indexes.live.len() >= policy.max_job_count as usize || self.last_job.0 >= u32::MAX / 2 {
+        if self.indexes.live_by_user.len() >= policy.max_job_count as usize || self.last_job.0 >= u32::MAX / 2 {
             return Err(RefusalCode::QueueFull.because(format!("MaxJobCount is {}", policy.max_job_count)));
         }
         request.admin_comment.take_if(|_| !by_administrator);

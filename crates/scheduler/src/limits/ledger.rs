@@ -13,7 +13,10 @@ use super::{Meter, Size, Terms};
 use crate::Scheduler;
 use crate::hardware::NodeId;
 use crate::jobs::held_until;
-use crate::queue::ClassKey;
+use crate::queue::{ClassId, ClassKey};
+
+/// What one job adds to each of its meters.
+type Entries = Vec<(Arc<Meter>, Holding)>;
 
 /// What one job adds to a meter.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,8 +100,16 @@ impl Scheduler {
     }
 
     pub(crate) fn post_to_ledger(&mut self, old: Option<&Job>, new: Option<&Job>) {
-        let [before, after] = [old, new].map(|job| job.map(|job| self.entries(job)).unwrap_or_default());
-        let Some(id) = old.or(new).map(|job| job.id).filter(|_| before != after) else { return };
+        let [before, after] = [old, new].map(|job| job.map(|job| self.ledger_entries(job, &[])).unwrap_or_default());
+        if let Some(job) = old.or(new) {
+            self.post_entries(job.id, before, after);
+        }
+    }
+
+    pub(crate) fn post_entries(&mut self, id: JobId, before: Entries, after: Entries) {
+        if before == after {
+            return;
+        }
         for (meter, _) in &before {
             self.ledger.strike(meter, id);
             self.queue.news.replan |= !matches!(meter.measure, Measure::Submitted | Measure::Accruing);
@@ -157,19 +168,22 @@ impl Scheduler {
         job.is_live() && (self.config().enforce.limits || !job.request.resources.licenses.is_empty())
     }
 
-    fn entries(&self, job: &Job) -> Vec<(Arc<Meter>, Holding)> {
+    /// `classes` are the job's, if it has any and they are at hand.
+    pub(crate) fn ledger_entries(&self, job: &Job, classes: &[ClassId]) -> Entries {
         let partitions = job.partitions().iter().filter(|_| self.may_count(job));
-        let mut entries = Vec::new();
-        for partition in partitions {
-            let key = ClassKey::new(job, partition);
-            let known = self.queue.find(&key).and_then(|(_, class)| Some(Cow::Borrowed(&class.spec.as_ref()?.terms)));
-            let terms = known.unwrap_or_else(|| Cow::Owned(Terms::new(&key, &self.layout, self.book())));
+        let mut entries = Entries::new();
+        for (choice, partition) in partitions.enumerate() {
+            let seated = classes.get(choice).and_then(|class| self.queue.classes.get(class));
+            let class = seated.or_else(|| self.queue.find(&ClassKey::new(job, partition)).map(|(_, class)| class));
+            let known = class.and_then(|class| Some(Cow::Borrowed(&class.spec.as_ref()?.terms)));
+            let terms = known.unwrap_or_else(|| Cow::Owned(self.terms_of(job, partition)));
             for meter in &terms.meters {
                 entries.extend(self.holding(job, meter, terms.usage_factor()).map(|holding| (meter.clone(), holding)));
             }
         }
-        let entries = entries.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
-        entries.dedup_by(|a, b| a.0 == b.0).collect()
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0);
+        entries
     }
 
     fn holding(&self, job: &Job, meter: &Meter, usage_factor: Factor) -> Option<Holding> {

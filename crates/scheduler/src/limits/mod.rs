@@ -4,6 +4,7 @@ mod accrual;
 mod budget;
 mod check;
 mod ledger;
+mod levels;
 mod narrowing;
 mod quota;
 mod terms;

@@ -5,11 +5,12 @@
 
 use foldhash::fast::FixedState;
 use itertools::Itertools;
-use sluice_model::{Measure, Seconds, Timestamp, Tres};
+use sluice_model::{Measure, Timestamp, Tres};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::levels::Levels;
 use super::narrowing::nodes_of;
 use super::{Meter, Size};
 use crate::Scheduler;
@@ -17,62 +18,9 @@ use crate::hardware::Timeline;
 use crate::placement::Placement;
 use crate::queue::Spec;
 
-/// A meter's level from each moment on.
-#[derive(Clone, Debug)]
-struct Levels(Vec<(Timestamp, u64)>);
-
 /// Each meter is drawn from the ledger when a plan first needs it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Quotas(HashMap<Arc<Meter>, Levels, FixedState>);
-
-impl Levels {
-    /// `base`, and on top of it each amount until its end.
-    fn falling(base: u64, ends: impl Iterator<Item = (Timestamp, u64)>) -> Self {
-        let (mut level, mut steps) = (base, Vec::new());
-        for (end, amount) in ends.sorted().rev() {
-            if steps.last().is_none_or(|&(last, _)| last != end) {
-                steps.push((end, level));
-            }
-            level = level.saturating_add(amount);
-        }
-        steps.push((Timeline::PRESENT, level));
-        steps.reverse();
-        Levels(steps)
-    }
-
-    fn index_at(&self, time: Timestamp) -> usize {
-        self.0.partition_point(|&(from, _)| from <= time) - 1
-    }
-
-    fn split_at(&mut self, time: Timestamp) -> usize {
-        let index = self.index_at(time);
-        if self.0[index].0 == time {
-            return index;
-        }
-        self.0.insert(index + 1, (time, self.0[index].1));
-        index + 1
-    }
-
-    fn add(&mut self, from: Timestamp, until: Option<Timestamp>, amount: u64) {
-        let first = self.split_at(from);
-        let end = until.map(|until| self.split_at(until)).unwrap_or(self.0.len());
-        self.0[first..end].iter_mut().for_each(|(_, level)| *level = level.saturating_add(amount));
-    }
-
-    /// The first window, from `from` on, in which the level stays at `most` or below.
-    fn first_gap(&self, from: Timestamp, length: Seconds, most: u64) -> Option<Timestamp> {
-        let (steps, mut start) = (&self.0[self.index_at(from)..], from);
-        for (index, &(begins, level)) in steps.iter().enumerate() {
-            if begins >= start + length {
-                break;
-            }
-            if level > most {
-                start = steps.get(index + 1)?.0;
-            }
-        }
-        Some(start)
-    }
-}
 
 impl Quotas {
     fn levels(&mut self, meter: &Arc<Meter>, scheduler: &Scheduler) -> &mut Levels {

@@ -108,6 +108,11 @@ impl Terms {
         self.caps.iter().filter(move |cap| cap.meter.measure == measure)
     }
 
+    /// Whether a limit may come to have room though no job has ended.
+    pub fn eases_with_time(&self) -> bool {
+        self.caps.iter().any(|cap| matches!(cap.meter.measure, Measure::Consumed | Measure::MinutesLeft))
+    }
+
     /// Whether a limit can tell one placement of a job from another.
     pub fn bind_placement(&self) -> bool {
         let is_hardware = |resource: &_| !matches!(resource, Resource::Jobs | Resource::Time | Resource::License(_));

@@ -51,12 +51,17 @@ impl<'a> Taking<'a> {
             return count;
         }
         let entries = self.site.config().gres.iter().enumerate().filter(|(_, entry)| gres.accepts(entry));
-        for (rationed, (entry, offered)) in itertools::iproduct!([true, false], entries) {
-            left -= match offered.flags.contains(&GresFlag::NoConsume) {
-                true if rationed => left.min(offered.count),
-                true => 0,
-                false => self.take_from(entry, left.min(self.ration_left(entry, rationed))),
-            };
+        for rationed in [true, false] {
+            for (entry, offered) in entries.clone() {
+                left -= match offered.flags.contains(&GresFlag::NoConsume) {
+                    true if rationed => left.min(offered.count),
+                    true => 0,
+                    false => self.take_from(entry, left.min(self.ration_left(entry, rationed))),
+                };
+            }
+            if left == 0 {
+                break;
+            }
         }
         count - left
     }

@@ -1,5 +1,7 @@
 //! How much of a job one node could take, and how good a place it would be.
 
+use std::cell::OnceCell;
+
 use super::claim::{Claim, GresCounts, Site};
 use crate::hardware::{Load, NodeId};
 
@@ -14,6 +16,7 @@ pub(super) struct Offer<'a> {
     pub portions: GresCounts,
     /// This node's part of each of the job's rations.
     pub allotted: GresCounts,
+    standing: OnceCell<Standing>,
 }
 
 /// The largest amount up to `most` that `fits`, given that `least` does.
@@ -29,7 +32,8 @@ impl<'a> Offer<'a> {
     pub fn new(site: Site<'a>, used: Load, allotted: GresCounts) -> Option<Self> {
         let counts = &site.demand.counts;
         let (least_slots, least_portions) = (counts.least_slots_per_node(), site.least_portions());
-        let offer = Offer { site, used, slots: least_slots, portions: GresCounts::new(), allotted };
+        let offer =
+            Offer { site, used, slots: least_slots, portions: GresCounts::new(), allotted, standing: OnceCell::new() };
         let fits = |slots: u64, portions: &[u64]| site.fits(&offer.claim(slots as u32, portions), &offer.used);
         if !fits(least_slots.into(), &least_portions) {
             return None;
@@ -80,9 +84,11 @@ impl<'a> Offer<'a> {
 
     /// Light nodes first, idle CPUs before shared ones, and then whichever takes least from the users of GPUs.
     pub fn standing(&self) -> Standing {
-        let (demand, config) = (self.site.demand, self.site.config());
-        let crowded = demand.oversubscribe.is_some() && self.idle_cpus() < self.site.least_claim().held_cpus.into();
-        (config.weight, crowded, self.is_wasteful(), if self.site.shape().gpus > 0 { self.strands() } else { 0 })
+        *self.standing.get_or_init(|| {
+            let (demand, config) = (self.site.demand, self.site.config());
+            let crowded = demand.oversubscribe.is_some() && self.idle_cpus() < self.site.least_claim().held_cpus.into();
+            (config.weight, crowded, self.is_wasteful(), if self.site.shape().gpus > 0 { self.strands() } else { 0 })
+        })
     }
 
     pub fn preference(&self) -> (Standing, i64, NodeId) {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use super::forecast::Starts;
 use super::frontier::{Frontiers, Stencil};
+use super::plan::Trail;
 use super::{Booking, Forecast, Plan};
 use crate::Scheduler;
 use crate::hardware::NodeSet;
@@ -380,7 +381,7 @@ impl Cursor {
         loop {
             let quick = frontiers.as_mut().and_then(|frontiers| self.by_frontier(scheduler, plan, frontiers, from));
             let offer = quick.or_else(|| {
-                let (start, placement) = plan.earliest(scheduler, &self.spec, &self.nodes, from)?;
+                let (start, placement) = plan.earliest(scheduler, &self.spec, &self.nodes, &mut Trail::new(from))?;
                 Some(Offer { start, spec: self.spec.clone(), placement, totals: None })
             })?;
             let closed = closures.iter().cartesian_product(&offer.placement);

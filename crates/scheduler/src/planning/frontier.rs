@@ -57,6 +57,9 @@ pub(super) struct Stencil {
     width: usize,
     /// By build, for those that can take it.
     claims: Vec<(usize, Claim)>,
+    /// Until a node that has enough of the main amounts turns out not to do.
+    goes_by_amounts: bool,
+    last_node: Option<NodeId>,
     /// The last placement and what it came to, which is nearly always what the next does.
     counted: Option<(Placement, Rc<Tres>)>,
 }
@@ -111,7 +114,7 @@ impl Frontiers {
             self.all.push(Frontier { openings, rover: 0 });
             self.all.len() - 1
         });
-        Some(Stencil { frontier, width: width as usize, claims, counted: None })
+        Some(Stencil { frontier, width: width as usize, claims, goes_by_amounts: true, last_node: None, counted: None })
     }
 
     /// A moment from `from` on at which hardware and limits have room. Absent if the stencil does not serve.
@@ -130,15 +133,28 @@ impl Frontiers {
             let claim = |node: NodeId| {
                 stencil.claims.iter().find(|(build, _)| *build == layout.shapes[node].build).map(|(_, claim)| claim)
             };
-            let opening = |node, from| search.opening(node, claim(node)?, from, length);
-            let (start, nodes) = self.all[stencil.frontier].find(stencil.width, from, opening)?;
+            let opening = |node, from| match stencil.goes_by_amounts {
+                true => search.opening_at_best(node, claim(node)?, from, length),
+                false => search.opening(node, claim(node)?, from, length),
+            };
+            // Like jobs fill a node, and leave others whole.
+            let last = stencil.last_node.filter(|&node| opening(node, from) == Some(from));
+            let (start, nodes) = match last {
+                Some(node) => (from, Nodes::from_elem(node, 1)),
+                None => self.all[stencil.frontier].find(stencil.width, from, opening)?,
+            };
             let placed = nodes.iter().map(|&node| {
                 let (site, claim) = (Site { demand: &spec.demand, layout, node }, claim(node)?);
                 let used = search.timelines[node].peak(start, length, scheduler.now);
                 site.fits(claim, &used).then(|| (Claim { node, ..claim.clone() }, site.load(claim, &used)))
             });
-            let placement: Placement = placed.collect::<Option<_>>()?;
+            let placement: Option<Placement> = placed.collect();
             drop(search);
+            let Some(placement) = placement else {
+                std::mem::take(&mut stencil.goes_by_amounts).then_some(())?;
+                continue;
+            };
+            stencil.last_node = nodes.first().copied().filter(|_| stencil.width == 1);
             let tres = stencil.count(scheduler, spec, &placement, &nodes)?;
             from =
                 plan.quotas.opening(scheduler, spec, Size { tres: &tres, nodes: &nodes, ..spec.full_size() }, start)?;
@@ -174,7 +190,8 @@ impl Stencil {
 }
 
 impl Frontier {
-    /// A time from `from` on, and `width` nodes in order that are open then. `opening` gives a node's next.
+    /// A time from `from` on, and `width` nodes in order that are open then. `opening` gives the time that it is asked
+    /// about if a node is open then, or else a later one before which it is not.
     fn find(
         &mut self,
         width: usize,
@@ -246,16 +263,22 @@ impl Frontier {
         let (width, all, rover) = (first.len(), self.openings.as_slice(), self.rover);
         let others = (0..all.len()).map(|step| all[(rover + step) % all.len()].0.1);
         let tried = first.iter().copied().chain(others.filter(|node| !first.contains(node)).take(TRIES * width));
-        loop {
-            let (mut open, mut times) = (Nodes::new(), SmallVec::<[Timestamp; 2 * TRIES]>::new());
+        let mut times = SmallVec::<[Timestamp; 2 * TRIES]>::new();
+        while from < Timestamp::NEVER {
+            let mut open = Nodes::new();
             for (tries, node) in tried.clone().enumerate() {
-                times.extend(opening(node, from).inspect(|&time| open.extend((time == from).then_some(node))));
+                times.extend((tries == times.len()).then_some(from));
+                if times[tries] <= from {
+                    times[tries] = opening(node, from).unwrap_or(Timestamp::NEVER);
+                }
+                open.extend((times[tries] == from).then_some(node));
                 if open.len() == width {
-                    self.rover += tries + 1 - width;
+                    self.rover += tries.saturating_sub(width);
                     return Some((from, open));
                 }
             }
-            from = (times.len() >= width).then(|| *times.select_nth_unstable(width - 1).1)?;
+            from = *times.clone().select_nth_unstable(width - 1).1;
         }
+        None
     }
 }

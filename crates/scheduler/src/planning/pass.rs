@@ -2,16 +2,16 @@
 
 use sluice_model::{Blocker, Job, LimitSource, Measure, QosFlag, Seconds, TimeLimit, Timestamp};
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
-use super::plan::{Line, Plan};
-use super::sieve::Sieve;
+use super::plan::{Line, Plan, Trail};
+use super::sieve::{Sieve, Want};
 use crate::demand::Demand;
 use crate::hardware::{NodeSet, Timeline};
 use crate::limits::Against;
 use crate::placement::{Placement, Search, largest};
-use crate::queue::{Class, ClassId, Rank, Seat, Spec};
+use crate::queue::{Class, ClassId, Rank, Spec};
 use crate::{Scheduler, Timer};
 
 enum Outcome {
@@ -25,6 +25,19 @@ enum Outcome {
     Preempted,
 }
 
+/// What a pass has found out. It holds until the pass ends, since room only shrinks.
+struct Findings {
+    sieve: Sieve,
+    /// Of the classes that have a booking.
+    trails: BTreeMap<ClassId, Trail>,
+}
+
+impl Findings {
+    fn new(scheduler: &Scheduler) -> Self {
+        Findings { sieve: Sieve::new(scheduler), trails: BTreeMap::new() }
+    }
+}
+
 impl Scheduler {
     /// Acts on the news since the last pass. Returns whether there was any.
     pub(crate) fn schedule(&mut self) -> bool {
@@ -35,27 +48,46 @@ impl Scheduler {
             self.rejudge(|class| matches!(class.barrier.as_deref(), Some(Blocker::NodeState { .. })));
         }
         news.arrivals.sort_unstable();
-        let first_arrival = news.arrivals.first().map(|&(rank, _)| rank);
-        // An arrival behind every booking changes none of them, so it alone has to be looked at.
-        let upsets_plan = first_arrival.is_some_and(|first| {
-            self.plan.bookings.values().any(|booking| first < booking.rank || booking.start <= self.now)
-        });
-        if news.replan || upsets_plan {
+        let has_arrivals = !news.arrivals.is_empty();
+        let is_stale = || self.plan.bookings.values().any(|booking| booking.start <= self.now);
+        let upsets_plan = || has_arrivals && (is_stale() || news.arrivals.iter().any(|&each| self.may_displace(each)));
+        if news.replan || upsets_plan() {
             self.resume_preempted();
             self.plan = Arc::new(self.bare_plan());
             self.walk_queue();
         } else {
+            self.queue.news.repack = news.repack;
             for (rank, class) in news.arrivals {
                 if !self.queue.news.replan {
                     self.meet_arrival(rank, class);
                 }
             }
         }
-        let had_news = news.replan || first_arrival.is_some();
+        let had_news = news.replan || has_arrivals;
         if had_news {
             self.note_waits();
         }
         had_news
+    }
+
+    /// Whether an arrival could change a booking. If not, it alone has to be looked at.
+    fn may_displace(&self, (rank, class): (Rank, ClassId)) -> bool {
+        let mut behind = self.plan.bookings.values().filter(|booking| rank < booking.rank).peekable();
+        if behind.peek().is_none() || self.follows_a_sleeper(rank, class) {
+            return false;
+        }
+        let Some(spec) = self.queue.classes.get(&class).and_then(|class| class.spec.as_ref()) else { return false };
+        // Those of other partitions it can displace only by starting, or by being booked itself.
+        let line = self.plan.lines[spec.want.partition];
+        behind.any(|booking| booking.partition == spec.want.partition)
+            || !self.is_full(line)
+            || self.may_preempt_any(spec)
+            || self.has_room_for(&spec.want, &self.timelines)
+    }
+
+    /// Also true if the class has gone.
+    fn follows_a_sleeper(&self, rank: Rank, class: ClassId) -> bool {
+        self.queue.head(class).is_none_or(|head| head != rank.seat && !self.plan.bookings.contains_key(&head.job))
     }
 
     fn rejudge(&mut self, is_in_doubt: impl Fn(&Class) -> bool) {
@@ -71,18 +103,23 @@ impl Scheduler {
     }
 
     fn walk_queue(&mut self) {
-        let mut sieve = Sieve::new(self);
+        let mut findings = Findings::new(self);
         let mut next: BinaryHeap<Reverse<(Rank, ClassId)>> = BinaryHeap::new();
-        let heads = self.queue.heads.clone();
-        let mut heads = heads.iter().copied().peekable();
+        let (heads, preempts) = (self.queue.wants.clone(), self.config().preemption.by.is_some());
+        let mut heads = heads.iter().peekable();
         loop {
-            let head = heads.next_if(|head| next.peek().is_none_or(|Reverse(member)| head < member));
-            let Some((rank, class)) = head.or_else(|| next.pop().map(|Reverse(member)| member)) else { return };
-            if self.queue.classes.get(&class).is_none_or(|class| self.sleeps(class, &sieve)) {
-                continue;
-            }
-            let seat = rank.seat;
-            let follower = match self.queue.has(class, seat).then(|| self.consider(rank, class, &mut sieve)) {
+            let (rank, class) =
+                match heads.next_if(|(head, _)| next.peek().is_none_or(|Reverse(member)| *head < member)) {
+                    Some((_, want)) if !preempts && self.sleeps(want, &findings.sieve) => continue,
+                    Some((&head, _)) => head,
+                    None => match next.pop() {
+                        Some(Reverse(member)) => member,
+                        None => return,
+                    },
+                };
+            let (Some(found), seat) = (self.queue.classes.get(&class), rank.seat) else { continue };
+            let still_waits = found.head == Some(rank) || self.queue.has(class, seat);
+            let follower = match still_waits.then(|| self.consider(rank, class, &mut findings)) {
                 Some(Outcome::Started) if self.queue.has(class, seat) => Some(seat),
                 Some(Outcome::Asleep) => None,
                 // What is free has changed under the pass, and another follows.
@@ -94,12 +131,13 @@ impl Scheduler {
     }
 
     fn meet_arrival(&mut self, rank: Rank, class: ClassId) {
-        let waits_unbooked = |head: Seat| head != rank.seat && !self.plan.bookings.contains_key(&head.job);
-        if self.queue.head(class).is_none_or(waits_unbooked) {
+        if self.follows_a_sleeper(rank, class) {
             return;
         }
-        let mut sieve = Sieve::new(self);
-        while self.queue.has(class, rank.seat) && matches!(self.consider(rank, class, &mut sieve), Outcome::Started) {}
+        let mut findings = Findings::new(self);
+        while self.queue.has(class, rank.seat) && matches!(self.consider(rank, class, &mut findings), Outcome::Started)
+        {
+        }
     }
 
     /// How many more jobs of a partition may be booked.
@@ -109,30 +147,39 @@ impl Scheduler {
         places.saturating_sub(line.booked)
     }
 
-    /// What holds for most classes in most passes, and is quick to tell.
-    fn sleeps(&self, class: &Class, sieve: &Sieve) -> bool {
-        let (Some(spec), None) = (&class.spec, &class.barrier) else { return true };
-        let line = self.plan.lines[spec.want.partition];
-        let may_pass = || !sieve.rules_out(&spec.want) || self.may_preempt_any(spec);
-        self.places_in(line) == 0 && line.first.is_some() && !(self.config().scheduling.backfill && may_pass())
+    /// Whether a job that joins the line gets neither a booking nor its head.
+    fn is_full(&self, line: Line) -> bool {
+        self.places_in(line) == 0 && line.first.is_some()
     }
 
-    fn consider(&mut self, rank: Rank, class: ClassId, sieve: &mut Sieve) -> Outcome {
-        let class = &self.queue.classes[&class];
+    /// What holds for most classes in most passes, and is quick to tell. It leaves preemption aside.
+    fn sleeps(&self, want: &Want, sieve: &Sieve) -> bool {
+        self.is_full(self.plan.lines[want.partition]) && (!self.config().scheduling.backfill || sieve.rules_out(want))
+    }
+
+    fn consider(&mut self, rank: Rank, id: ClassId, Findings { sieve, trails }: &mut Findings) -> Outcome {
+        let class = &self.queue.classes[&id];
         let (Some(spec), None) = (&class.spec, &class.barrier) else { return Outcome::Asleep };
         let line = self.plan.lines[spec.demand.partition];
         let (places, may_pass) = (self.places_in(line), self.config().scheduling.backfill || line.first.is_none());
-        let may_start = may_pass && sieve.passes(&spec.want, self);
         let may_preempt = may_pass && self.may_preempt_any(spec);
-        if !(may_start || may_preempt || places > 0 || line.first.is_none()) {
+        let can_only_start = !may_preempt && self.is_full(line);
+        if can_only_start && self.sleeps(&spec.want, sieve) {
             return Outcome::Asleep;
         }
-        let first_choices = if may_start { self.first_choices(spec) } else { Vec::new() };
+        let mut first_choices = if may_pass { self.first_choices(spec) } else { Vec::new() };
         let excess = self.excesses(spec, spec.least_size(), Against::PresentUse).next();
         if let Some(excess) = excess.filter(|_| !may_preempt && first_choices.is_empty()) {
             self.look_again_at(self.relief_at(&excess));
             return Outcome::Asleep;
         }
+        // It is no better off than the member before it, unless a deadline shortens it.
+        let follows_a_booking = trails.contains_key(&id) && !may_preempt && !spec.key.has_deadline;
+        let may_start = may_pass && !follows_a_booking && sieve.passes(&spec.want, self);
+        if !may_start && can_only_start {
+            return Outcome::Asleep;
+        }
+        first_choices.retain(|_| may_start);
         let Some(job) = self.job(rank.job()) else { return Outcome::Asleep };
         let (spec, job, nodes) = (spec.clone(), job.clone(), self.usable_nodes(spec));
         for (inside, its_nodes) in first_choices {
@@ -143,7 +190,10 @@ impl Scheduler {
         if let Some((limit, placement)) = may_start.then(|| self.fit_now(&job, &spec, &nodes)).flatten() {
             return self.start_in_plan(&job, &spec, &placement, limit);
         }
-        let excesses = self.limits_in_the_way(&spec, Against::PresentUse);
+        if can_only_start && !spec.terms.eases_with_time() {
+            return Outcome::Asleep;
+        }
+        let excesses = if follows_a_booking { Vec::new() } else { self.limits_in_the_way(&spec, Against::PresentUse) };
         let reclaims = self.config().preemption.reclaim_licenses;
         if may_preempt
             && excesses.iter().all(|excess| reclaims && excess.cap.source == LimitSource::Cluster)
@@ -162,7 +212,10 @@ impl Scheduler {
         let is_below = spec.terms.caps_on(Measure::Priority).any(|cap| u64::from(rank.priority()) < cap.value);
         match places == 0 || is_below || spec.terms.has(QosFlag::NoReserve) {
             true => Outcome::Asleep,
-            false => self.promise(rank, &job, &spec, &nodes, places),
+            false => {
+                let trail = trails.entry(id).or_insert_with(|| Trail::new(self.now + Seconds(1)));
+                self.promise(rank, &job, &spec, &nodes, trail)
+            }
         }
     }
 
@@ -173,8 +226,7 @@ impl Scheduler {
             plan.quotas.charge(scheduler, spec, (placement, None), now, end);
         });
         self.start(job, spec, placement, limit, self.plan.lines[spec.demand.partition].first.is_some());
-        // The bookings still stand, but may now lie better elsewhere and so let another job in.
-        self.queue.news.replan |= !self.plan.bookings.is_empty();
+        self.queue.news.repack |= !self.plan.bookings.is_empty();
         Outcome::Started
     }
 
@@ -245,19 +297,18 @@ impl Scheduler {
         self.timers.extend(next.map(|time| (time + Seconds(1), Timer::Reservations)));
     }
 
-    fn promise(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet, places: u32) -> Outcome {
+    fn promise(&mut self, rank: Rank, job: &Job, spec: &Spec, nodes: &NodeSet, trail: &mut Trail) -> Outcome {
+        let places = self.places_in(self.plan.lines[spec.demand.partition]);
         // A job that waits in several partitions is booked in the first alone.
         let tasks = if self.plan.bookings.contains_key(&job.id) { 0 } else { self.throttle_room(job).min(places) };
         self.change_plan(|plan, scheduler| {
-            let mut from = scheduler.now + Seconds(1);
             for _ in 0..tasks {
-                let Some((start, placement)) = plan.earliest(scheduler, spec, nodes, from) else {
+                let Some((start, placement)) = plan.earliest(scheduler, spec, nodes, trail) else {
                     return Outcome::Asleep;
                 };
                 plan.book(scheduler, rank, spec, &placement, start);
                 plan.keep_whole_nodes(scheduler, &placement, start);
                 plan.promise(job.id, placement, start, start + spec.time_limit.planned());
-                from = start;
             }
             Outcome::Booked
         })

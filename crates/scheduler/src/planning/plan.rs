@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use sluice_model::{JobId, Seconds, Timestamp, Tres};
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Scheduler;
-use crate::hardware::{Load, NodeId, NodeSet, PartitionId, Tenancy, Timelines};
+use crate::hardware::{Hopes, Load, NodeId, NodeSet, PartitionId, Tenancy, Timelines};
 use crate::limits::{Against, Quotas};
 use crate::placement::{Placement, Search};
 use crate::queue::{Rank, Spec};
@@ -40,6 +41,18 @@ pub(crate) struct Plan {
     pub booked_parts: crate::reservations::BookedParts,
     /// What the binding plan has promised, and for when. A preemption must leave that alone.
     promises: Vec<(JobId, Timestamp, Timestamp, Arc<Placement>)>,
+}
+
+/// Where the search for a class's last booking in one plan ended. No later member fits any sooner.
+pub(crate) struct Trail {
+    from: Timestamp,
+    hopes: Option<Hopes>,
+}
+
+impl Trail {
+    pub fn new(from: Timestamp) -> Self {
+        Trail { from, hopes: None }
+    }
 }
 
 impl Plan {
@@ -103,23 +116,30 @@ impl Plan {
         (booking.tasks, booking.end) = (booking.tasks + 1, booking.end.max(end));
     }
 
-    /// The first moment, from `from` on, at which both the hardware and the limits have room for the class.
+    /// The first moment, from the trail's on, at which both the hardware and the limits have room for the class.
     pub fn earliest(
         &mut self,
         scheduler: &Scheduler,
         spec: &Spec,
         nodes: &NodeSet,
-        mut from: Timestamp,
+        Trail { from, hopes }: &mut Trail,
     ) -> Option<(Timestamp, Placement)> {
         let (length, too_late) = (spec.time_limit.planned(), scheduler.too_late_for(spec));
         loop {
-            from = self.quotas.opening(scheduler, spec, spec.full_size(), from)?;
+            *from = self.quotas.opening(scheduler, spec, spec.full_size(), *from)?;
+            // Only the first search is for the request as it is. Limits narrow the others.
+            let unnarrowed = Cell::new(Some(&mut *hopes));
             let fit = scheduler.within_limits(spec, nodes, length, Against::Nothing, |demand, nodes| {
-                Search { demand, ..scheduler.search(spec, nodes, self) }.earliest(from, length)
+                let search = Search { demand, ..scheduler.search(spec, nodes, self) };
+                search.earliest(
+                    unnarrowed.take().unwrap_or(&mut None).get_or_insert_with(|| search.hopes()),
+                    *from,
+                    length,
+                )
             });
             let (start, placement) = fit.found().filter(|(start, _)| *start < too_late)?;
-            from = self.quotas.opening_for(scheduler, spec, &placement, start)?;
-            if from == start {
+            *from = self.quotas.opening_for(scheduler, spec, &placement, start)?;
+            if *from == start {
                 return Some((start, placement));
             }
         }

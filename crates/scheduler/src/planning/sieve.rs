@@ -4,7 +4,7 @@ use sluice_model::Seconds;
 
 use crate::Scheduler;
 use crate::demand::Least;
-use crate::hardware::PartitionId;
+use crate::hardware::{PartitionId, Timelines};
 
 /// What a class cannot start without.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +36,7 @@ impl Sieve {
         if self.rules_out(want) {
             return false;
         }
-        let has_room = scheduler.has_room_for(want);
+        let has_room = scheduler.has_room_for(want, &scheduler.plan.timelines);
         if !has_room {
             self.0[want.partition].retain(|miss| !miss.covers(want));
             self.0[want.partition].push(*want);
@@ -46,10 +46,11 @@ impl Sieve {
 }
 
 impl Scheduler {
-    fn has_room_for(&self, Want { partition, least, length }: &Want) -> bool {
-        let (timelines, layout) = (&self.plan.timelines, &*self.layout);
+    pub(super) fn has_room_for(&self, Want { partition, least, length }: &Want, timelines: &Timelines) -> bool {
+        let layout = &*self.layout;
         let roomy = timelines.roomy(layout, &layout.partition_nodes[*partition], least.on_each_node);
         let spares = roomy
+            .map(|(node, _)| node)
             .filter(|&node| self.available.contains(node))
             .map(|node| layout.shapes[node].spare(&timelines[node].peak(self.now, *length, self.now)));
         let mut found = Least { on_each_node: least.on_each_node, ..Least::default() };

@@ -35,6 +35,13 @@ pub(super) struct Bill {
     pub rates: Vec<(Measure, Rate)>,
 }
 
+/// How far the saved records reach.
+pub(crate) struct Charged {
+    until: BTreeMap<Consumer, Timestamp>,
+    /// Of those times, and of the starts of running jobs.
+    latest: Option<Timestamp>,
+}
+
 impl Scheduler {
     /// The resource times seconds, decayed, up to this moment. `Resource::Time` is the run time itself.
     pub fn consumed(&self, consumer: &Consumer, resource: &Resource) -> f64 {
@@ -50,24 +57,27 @@ impl Scheduler {
     }
 
     /// Before any job is adopted.
-    pub(crate) fn restore_usage(&mut self, records: Vec<Consumption>, jobs: &[Job]) {
-        let running = jobs.iter().filter(|job| job.state == JobState::Running);
-        let times = records.iter().map(|record| record.as_of).chain(running.clone().filter_map(|job| job.started));
-        self.priorities.ledger.checked = times.max().unwrap_or(self.now);
+    pub(crate) fn restore_usage(&mut self, records: Vec<Consumption>) -> Charged {
+        let latest = records.iter().map(|record| record.as_of).max();
+        self.priorities.ledger.checked = latest.unwrap_or(self.now);
         self.priorities.ledger.book = self.accounts.book.clone();
-        let saved_at: BTreeMap<_, _> = records.iter().map(|record| (record.consumer.clone(), record.as_of)).collect();
+        let until = records.iter().map(|record| (record.consumer.clone(), record.as_of)).collect();
         for record in records {
             let (consumer, half_life) = (record.consumer.clone(), self.half_life(&record.consumer));
             self.priorities.ledger.meters.insert(consumer, Arc::new(Meter::restore(record, half_life)));
         }
-        for job in running {
-            let Some((bill, started)) = self.bill(job).zip(job.started) else { continue };
-            for payer in &bill.payers {
-                let since = saved_at.get(payer).map_or(started, |&saved| saved.max(started));
-                self.charge(payer, &bill, 1, since);
-            }
-            self.priorities.ledger.bills.insert(job.id, (Arc::new(bill), started));
+        Charged { until, latest }
+    }
+
+    /// Before this job is.
+    pub(crate) fn resume_charging(&mut self, job: &Job, charged: &mut Charged) {
+        let Some((bill, started)) = self.bill(job).zip(job.started) else { return };
+        charged.latest = charged.latest.max(Some(started));
+        self.priorities.ledger.checked = charged.latest.unwrap_or(started);
+        for payer in &bill.payers {
+            self.charge(payer, &bill, 1, charged.until.get(payer).map_or(started, |&saved| saved.max(started)));
         }
+        self.priorities.ledger.bills.insert(job.id, (Arc::new(bill), started));
     }
 
     /// Follows a change to a job's record.

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use std::ops::Bound;
 
 use crate::Scheduler;
+use crate::planning::Want;
 pub(crate) use class::{Class, ClassId, ClassKey, Spec};
 pub(crate) use rank::{Rank, Seat};
 pub(crate) use waits::{Stint, Waits};
@@ -22,6 +23,8 @@ pub(crate) struct News {
     pub node_gained: bool,
     /// Hardware, room under a limit, or a place in the plan came free.
     pub replan: bool,
+    /// A job has started. The bookings still stand, but may now lie better elsewhere and so let another job in.
+    pub repack: bool,
     pub arrivals: Vec<(Rank, ClassId)>,
 }
 
@@ -33,6 +36,8 @@ pub(crate) struct Queue {
     members: OrdSet<(ClassId, Seat)>,
     /// The first member of each class.
     pub heads: OrdSet<(Rank, ClassId)>,
+    /// The same, with what a pass needs to dismiss most of them without looking them up.
+    pub wants: OrdMap<(Rank, ClassId), Want>,
     last_id: ClassId,
     pub news: News,
     /// When time alone may next let a class start.
@@ -119,10 +124,15 @@ impl Scheduler {
     fn find_head(&mut self, id: ClassId) {
         let Some(class) = self.queue.classes.get(&id) else { return };
         let (old, new) = (class.head, self.queue.head(id).map(|seat| self.rank(class, seat)));
-        if old != new {
-            old.and_then(|old| self.queue.heads.remove(&(old, id)));
-            self.queue.heads.extend(new.map(|new| (new, id)));
-            self.queue.classes[&id].head = new;
+        let want = class.spec.as_ref().map(|spec| spec.want);
+        if let Some(old) = old.filter(|&old| Some(old) != new) {
+            self.queue.heads.remove(&(old, id));
+            self.queue.wants.remove(&(old, id));
+        }
+        if let Some(new) = new.filter(|&new| Some(new) != old) {
+            self.queue.heads.insert((new, id));
+            self.queue.wants.extend(want.map(|want| ((new, id), want)));
+            self.queue.classes[&id].head = Some(new);
         }
         if new.is_none() {
             self.queue.close(id);
@@ -137,10 +147,11 @@ impl Scheduler {
 
     /// `renew` is given each class with its first member.
     pub(crate) fn renew_classes(&mut self, renew: impl Fn(&Scheduler, &Class, &sluice_model::Job) -> Class) {
-        for (rank, id) in self.queue.heads.clone() {
+        self.queue.wants.clear();
+        for (rank, id) in std::mem::take(&mut self.queue.heads) {
             let Some(job) = self.job(rank.job()) else { continue };
             let class = &self.queue.classes[&id];
-            self.queue.classes[&id] = Class { head: Some(rank), clock: class.clock.clone(), ..renew(self, class, job) };
+            self.queue.classes[&id] = Class { head: None, clock: class.clock.clone(), ..renew(self, class, job) };
             self.find_head(id);
         }
         self.queue.disturb();

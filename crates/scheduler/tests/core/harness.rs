@@ -158,7 +158,7 @@ impl Cluster {
 
     pub fn settle(&mut self) {
         loop {
-            let effects = self.core.settle(self.now);
+            let effects = self.core.settle_promptly(self.now);
             if effects.is_empty() {
                 return;
             }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use sluice_model::text::hostlist;
 use sluice_model::*;
-use sluice_scheduler::Forecast;
+use sluice_scheduler::{Effect, Forecast};
 use std::collections::BTreeMap;
 
 use crate::harness::{Cluster, START, minutes, user};
@@ -63,6 +63,44 @@ fn a_booking_finds_the_node_that_is_free_first() {
     }
     let jobs = ["--exclusive -t 600", "--exclusive -N 20 -t 600", "-w a1 -t 5"].map(|job| cluster.submit(job));
     assert_eq!(jobs.map(|job| cluster.planned(job)), [Some(10), Some(30), Some(21)]);
+}
+
+#[test]
+fn like_jobs_are_booked_as_if_each_were_searched_for_afresh() {
+    let plan = |options: &dyn Fn(usize) -> String| {
+        let (mut cluster, mut random) = (Cluster::new(&NODES.replace("depth=4", "depth=40")), Rng::with_seed(3));
+        (0..150).for_each(|_| _ = cluster.submit(&format!("--exclusive -t {}", random.u32(10..200))));
+        let jobs = (0..40).map(|number| cluster.submit_as(1001, &options(number))).collect_vec();
+        cluster.restart();
+        let forecast = cluster.core.forecast();
+        jobs.into_iter().map(|job| forecast.start(job).unwrap()).collect_vec()
+    };
+    let one_class = plan(&|_| "--exclusive -N 7 -t 30 --mem 100".into());
+    assert_eq!(one_class, plan(&|number| format!("--exclusive -N 7 -t 30 --mem {}", 100 + number)));
+    assert!(one_class.is_sorted() && one_class[0] < one_class[39]);
+}
+
+#[test]
+fn a_job_finds_its_nodes_behind_many_that_have_too_little() {
+    let mut cluster =
+        Cluster::new("NodeName=n[1-100] CPUs=16 RealMemory=16000\nPartitionName=all Nodes=ALL Default=YES");
+    (1..=100).for_each(|node| _ = cluster.submit(&format!("-w n{node} -c {}", if node < 99 { 15 } else { 1 })));
+    let job = cluster.submit("-N 2 -n 30");
+    assert_eq!(cluster.place(job), "n[99-100]");
+}
+
+#[test]
+fn a_start_is_handed_over_before_the_plan_is_laid_anew() {
+    let mut cluster = Cluster::new(&ONE.replace("CPUs=1", "CPUs=3"));
+    let [_, short, _, filler] = ["-t 60", "-c 2 -t 10", "-c 3 -t 10", "-t 20"].map(|job| cluster.submit(job));
+    cluster.wait(minutes(1));
+    let (now, run) = (cluster.now, cluster.job(short).run());
+    cluster.core.run_ended("n", run, ScriptEnd::bare(now, ScriptResult::Exited(Exit::Code(0))), now);
+    let effects = cluster.core.settle_promptly(now);
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::Launch(job) if job.id == filler)));
+    assert_eq!(cluster.core.next_wake(), Some(now));
+    assert_eq!(cluster.core.settle_promptly(now), []);
+    assert!(cluster.core.next_wake() > Some(now));
 }
 
 #[test]

@@ -128,6 +128,17 @@ fn loading_takes_the_latest_attempt_of_live_and_recent_jobs() {
 }
 
 #[test]
+fn loading_gradually_gives_the_same_and_may_be_broken_off() {
+    for (_place, mut store) in stores() {
+        save(&mut store, &Vec::from_iter((1..=10_000).map(|id| pending(id, 10))));
+        let whole =
+            |rest, jobs: crate::load::Jobs| SavedState { jobs: jobs.map(Arc::unwrap_or_clone).collect(), ..rest };
+        assert!(store.load_gradually(Timestamp(0), whole).unwrap() == store.load(Timestamp(0)).unwrap());
+        assert_eq!(store.load_gradually(Timestamp(0), |_, mut jobs| jobs.next().unwrap().id).unwrap(), JobId(1));
+    }
+}
+
+#[test]
 fn loaded_jobs_share_their_equal_parts() {
     for (_place, mut store) in stores() {
         save(&mut store, &[pending(1, 10)]);

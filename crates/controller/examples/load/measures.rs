@@ -1,0 +1,184 @@
+//! What is measured, in order. Each loop has a fixed count.
+
+use anyhow::{Context, ensure};
+use fastrand::Rng;
+use sluice_model::*;
+use sluice_rpc::Client;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::controller::{Controller, PATIENCE};
+use crate::nodes::Nodes;
+use crate::site::{self, Site};
+
+const ENDS: usize = 1000;
+const SUBMISSIONS: usize = 200;
+const QUESTIONS: usize = 20;
+const POLLERS: usize = 500;
+/// These list the whole queue, and the others one user's jobs.
+const POLLERS_OF_ALL: usize = 2;
+const POLL_EVERY: Duration = Duration::from_secs(2);
+
+struct Rig<'a> {
+    site: &'a Site,
+    nodes: Nodes,
+    random: Rng,
+}
+
+pub fn run(site: &Site, waiting: usize) -> anyhow::Result<()> {
+    let mut rig = Rig { site, nodes: Nodes::new(site)?, random: Rng::with_seed(3) };
+    // The first controller hands the nodes their jobs, and is then killed.
+    let first = Controller::start(&site.folder)?;
+    rig.nodes.connect()?;
+    rig.nodes.settle();
+    drop(first);
+
+    let began = Instant::now();
+    let controller = Controller::start(&site.folder)?;
+    show("restart, until it answers", [began.elapsed()]);
+    rig.nodes.connect()?;
+    rig.nodes.end_a_job(&mut rig.random)?;
+    show("restart, until all nodes are back", [began.elapsed()]);
+
+    let (client, connected) = (&controller.client, Instant::now());
+    rig.nodes.end_a_job(&mut rig.random)?;
+    let mut forecasts = std::iter::from_fn(|| controller.forecasts.recv_timeout(PATIENCE).ok());
+    let forecast = forecasts.find(|forecast| forecast.began >= connected).context("no forecast was made")?;
+    show(&format!("forecast of {} jobs", forecast.jobs), [forecast.took]);
+    let queue = count_queue(client)?;
+    ensure!(queue.len() * 10 >= waiting * 9, "only {} jobs wait", queue.len());
+
+    rig.time_ends("")?;
+    rig.time_questions(client, &queue)?;
+    rig.time_submissions(client)?;
+    rig.time_accounts(client)?;
+    rig.time_polling(client)?;
+    println!("{:44}{} MiB", "the controller's peak memory", controller.peak_mib()?);
+    Ok(())
+}
+
+fn show(what: &str, times: impl IntoIterator<Item = Duration>) {
+    let mut times: Vec<f64> = times.into_iter().map(|time| time.as_secs_f64() * 1e3).collect();
+    times.sort_by(f64::total_cmp);
+    let at = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1];
+    match times.len() {
+        0 => println!("{what:44}never"),
+        1 => println!("{what:44}{:.1} ms", at(100)),
+        count => println!("{what:44}median {:.1} ms, p99 {:.1} ms, most {:.1} ms, of {count}", at(50), at(99), at(100)),
+    }
+}
+
+fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<Duration, E> {
+    let began = Instant::now();
+    work().map(|_| began.elapsed())
+}
+
+fn list(client: &Client, user: Option<Uid>, mut each: impl FnMut(JobView)) -> anyhow::Result<()> {
+    let filter = JobFilter { users: Vec::from_iter(user), ..JobFilter::default() };
+    Ok(client.query(Query::Jobs { filter, with_records: false }, |answer| {
+        if let Answer::Jobs { jobs } = answer {
+            jobs.into_iter().for_each(&mut each);
+        }
+        ControlFlow::Continue(())
+    })?)
+}
+
+/// Returns the jobs that wait.
+fn count_queue(client: &Client) -> anyhow::Result<Vec<JobId>> {
+    let (mut waiting, mut starts, mut running) = (Vec::new(), Vec::<Timestamp>::new(), 0);
+    let took = timed(|| {
+        list(client, None, |job| match job.state {
+            JobState::Pending => {
+                waiting.push(job.id);
+                starts.extend(job.start);
+            }
+            _ => running += 1,
+        })
+    })?;
+    starts.sort_unstable();
+    let middle = starts.get(starts.len() / 2).map(|start| start.since(std::time::SystemTime::now().into()).0 / 3600);
+    println!(
+        "{running} jobs run and {} wait; {} have a start time, half of them within {} h",
+        waiting.len(),
+        starts.len(),
+        middle.unwrap_or(0) + 1
+    );
+    show("squeue of all", [took]);
+    Ok(waiting)
+}
+
+impl Rig<'_> {
+    fn time_ends(&mut self, circumstance: &str) -> anyhow::Result<()> {
+        let ends = (0..ENDS).map(|_| self.nodes.end_a_job(&mut self.random)).collect::<Result<Vec<_>, _>>()?;
+        show(&format!("end to acknowledgement{circumstance}"), ends.iter().map(|end| end.acknowledged));
+        show(&format!("end to next start{circumstance}"), ends.iter().filter_map(|end| end.next_start));
+        Ok(())
+    }
+
+    fn time_questions(&mut self, client: &Client, queue: &[JobId]) -> anyhow::Result<()> {
+        let why = |_| timed(|| client.why(self.random.choice(queue).map(|&job| job.into()), true));
+        show("why, with remedies", (0..QUESTIONS).map(why).collect::<Result<Vec<_>, _>>()?);
+        let users = self.site.users.iter().take(QUESTIONS);
+        let theirs = users.map(|user| timed(|| list(client, Some(user.uid), drop)));
+        show("squeue of a user", theirs.collect::<Result<Vec<_>, _>>()?);
+        Ok(())
+    }
+
+    fn time_submissions(&mut self, client: &Client) -> anyhow::Result<()> {
+        let operator = &self.site.operator;
+        let mut submit = |array: Option<ArrayRequest>| {
+            let (script, environment) = (site::SCRIPT.into(), site::ENVIRONMENT.into());
+            let request = site::request(&operator.user, &mut Rng::with_seed(self.random.u64(..5)));
+            let request = JobRequest { nice: 20_000, ..request };
+            timed(|| client.submit(Submission { request, array, script, environment, ..Submission::default() }))
+        };
+        show("submission", (0..SUBMISSIONS).map(|_| submit(None)).collect::<Result<Vec<_>, _>>()?);
+        show("submission of 1,000,000 tasks", [submit(Some("1-1000000".parse().ok().context("no array")?))?]);
+        let own = (0..QUESTIONS).map(|_| timed(|| list(client, Some(operator.uid), drop)));
+        show(&format!("squeue of a user with {} jobs", SUBMISSIONS + 1), own.collect::<Result<Vec<_>, _>>()?);
+        let filter = Box::new(JobFilter { users: vec![operator.uid], ..JobFilter::default() });
+        client.change(Change::Jobs { filter, action: JobAction::Cancel })?;
+        Ok(())
+    }
+
+    fn time_accounts(&self, client: &Client) -> anyhow::Result<()> {
+        let (account, name) = ("group0".to_string(), "newcomer".to_string());
+        let key = AssociationKey { account: account.clone(), user: Some(name.clone()), partition: None };
+        let edits = vec![
+            AccountEdit::PutUser(User { name, default_account: account, ..User::default() }),
+            AccountEdit::PutAssociation(Association { key, ..Association::default() }),
+        ];
+        let (_, version) = client.accounts()?;
+        show("sacctmgr add user", [timed(|| client.change(Change::Accounts { version, edits }))?]);
+        Ok(())
+    }
+
+    fn time_polling(&mut self, client: &Client) -> anyhow::Result<()> {
+        let (is_over, users, began) = (&AtomicBool::new(false), &self.site.users, Instant::now());
+        let poll = |number: usize| {
+            // They stand for commands on other hosts, which take no processor from the controller.
+            let _ = rustix::process::setpriority_process(None, 19);
+            let (user, mut polls) = ((number >= POLLERS_OF_ALL).then(|| users[number % users.len()].uid), Vec::new());
+            std::thread::sleep(POLL_EVERY.mul_f64(number as f64 / POLLERS as f64));
+            while !is_over.load(Ordering::Relaxed) && began.elapsed() < PATIENCE {
+                polls.push((user, timed(|| list(client, user, drop))));
+                std::thread::sleep(POLL_EVERY);
+            }
+            polls
+        };
+        let (ends, polls) = std::thread::scope(|scope| {
+            let pollers: Vec<_> = (0..POLLERS).map(|number| scope.spawn(move || poll(number))).collect();
+            std::thread::sleep(POLL_EVERY);
+            let ends = self.time_ends(&format!(", {POLLERS} polling"));
+            is_over.store(true, Ordering::Relaxed);
+            (ends, pollers.into_iter().flat_map(|poller| poller.join().unwrap_or_default()).collect::<Vec<_>>())
+        });
+        for (what, of_a_user) in [("their squeue of a user", true), ("their squeue of all", false)] {
+            let theirs = polls.iter().filter(|(user, _)| user.is_some() == of_a_user);
+            show(what, theirs.filter_map(|(_, took)| took.as_ref().ok().copied()));
+        }
+        println!("{:44}{}", "their failures and time-outs", polls.iter().filter(|(_, took)| took.is_err()).count());
+        ends
+    }
+}
