@@ -43,9 +43,10 @@ pub const COMMANDS: &[&str] = &[
 ];
 
 type Command = fn(&mut Console, Vec<OsString>) -> Result<(), Failure>;
+type Describe = fn() -> Outline;
 
 /// Each command's entry point and options.
-const ENTRIES: &[(&str, Command, fn() -> Outline)] = &[
+const ENTRIES: &[(&str, Command, Describe)] = &[
     ("sacct", sacct::run, sacct::outline),
     ("sacctmgr", sacctmgr::run, sacctmgr::outline),
     ("salloc", salloc::run, salloc::outline),

@@ -44,7 +44,7 @@ impl Users {
             nodes: Some(NodeRange { min: nodes, max: nodes }),
             cpus_per_task: Some(chance.random.u32(1..=3)),
             memory: Some(Memory::PerNode(Mib(chance.random.u64(1..=3) * 1000))),
-            gres_per_node: chance.one_in(3).then(|| gres::parse("gpu:1").unwrap()).unwrap_or_default(),
+            gres_per_node: if chance.one_in(3) { gres::parse("gpu:1").unwrap() } else { Vec::new() },
             ..ResourceRequest::default()
         };
         let request = JobRequest {

@@ -17,7 +17,7 @@ pub fn serve(folder: &Path) -> anyhow::Result<()> {
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     env_logger::builder().parse_filters("warn,sluice_controller::forecaster=debug").init();
     sluice_controller::run(
-        Config::load(&folder.join("slurm.conf"))?,
+        Config::load(folder.join("slurm.conf"))?,
         Options { socket: folder.join("socket"), tcp: true },
     )
 }

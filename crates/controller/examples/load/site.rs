@@ -48,7 +48,7 @@ impl Site {
         let (users, mut random): (Vec<_>, _) = ((0..nodes / 10).map(user).collect(), Rng::with_seed(1));
         let owners = users.iter().flat_map(|user| [user; CLASSES_OF_A_USER]);
         let classes = owners.map(|user| (user.clone(), request(&user.user, &mut random))).collect();
-        let config = Arc::new(Config::load(&folder.join("slurm.conf"))?);
+        let config = Arc::new(Config::load(folder.join("slurm.conf"))?);
         Ok(Site { folder: folder.into(), config, users, operator, classes })
     }
 

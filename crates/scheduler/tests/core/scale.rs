@@ -107,7 +107,7 @@ fn a_start_is_handed_over_before_the_plan_is_laid_anew() {
 fn a_deep_forecast_could_be_kept_and_wastes_little() {
     let (mut cluster, mut random) = (Cluster::with_accounts(NODES), Rng::with_seed(2));
     cluster.limit_association("physics", Some(1002), "GrpTRES=gres/gpu:20");
-    let owner = |number: usize| if number % 50 == 0 { 1002 } else { 1001 };
+    let owner = |number: usize| if number.is_multiple_of(50) { 1002 } else { 1001 };
     let jobs = (0..5000).map(|number| cluster.submit_as(owner(number), &any_job(&mut random))).collect_vec();
     let after = cluster.submit(&format!("-d afterany:{} --gres gpu:1 -t 5", jobs[4900]));
     let views: BTreeMap<_, _> = cluster.views().into_iter().map(|view| (view.id, view)).collect();
