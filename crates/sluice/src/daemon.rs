@@ -43,24 +43,28 @@ pub fn node(name: Option<String>, options: DaemonOptions) -> anyhow::Result<()> 
         None => (options.socket.or_else(|| Some(NODE_SOCKET.into())), None),
     };
     let options = sluice_node::Options { name, socket, controller, reload: true };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let mut hangup = signal(SignalKind::hangup())?;
-        loop {
-            let mut reread = None;
-            let stop = async {
-                tokio::select! {
-                    _ = terminate.recv() => {}
-                    _ = interrupt.recv() => {}
-                    config = next_configuration(&mut hangup) => reread = Some(config),
-                }
-            };
-            sluice_node::serve(config, options.clone(), stop).await?;
-            let Some(next) = reread else { return Ok(()) };
-            config = next;
+    loop {
+        // A new runtime each time: the last one's tasks, such as those that serve `srun`, hold the spool folder's lock.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let Some(next) = runtime.block_on(serve_until_signal(config, options.clone()))? else { return Ok(()) };
+        config = next;
+    }
+}
+
+/// Returns the configuration to go on with, if SIGHUP was what ended it.
+async fn serve_until_signal(config: Config, options: sluice_node::Options) -> anyhow::Result<Option<Config>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut hangup, mut reread) = (signal(SignalKind::hangup())?, None);
+    let stop = async {
+        tokio::select! {
+            biased;
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            config = next_configuration(&mut hangup) => reread = Some(config),
         }
-    })
+    };
+    sluice_node::serve(config, options, stop).await?;
+    Ok(reread)
 }
 
 /// Waits for a SIGHUP that finds the files in order.
