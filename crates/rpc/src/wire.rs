@@ -2,7 +2,7 @@
 
 use bstr::BString;
 use sluice_model::{
-    Attempt, BlobId, Epoch, Factor, Gid, JobId, Mib, Seconds, Signal, SubmitKey, TaskSet, Timestamp, Uid,
+    Attempt, BlobId, Epoch, Factor, Gid, Job, JobId, Mib, Seconds, Signal, SubmitKey, TaskSet, Timestamp, Uid,
 };
 use std::sync::Arc;
 
@@ -79,6 +79,15 @@ impl Wire<schema::TaskSet> for TaskSet {
             return Err(Malformed("TaskSet"));
         }
         TaskSet::from_ranges(Wire::from_wire(wire.ranges)?).map_err(|_| Malformed("TaskSet"))
+    }
+}
+
+impl Wire<Box<schema::Job>> for Job {
+    fn into_wire(self) -> Box<schema::Job> {
+        Box::new(self.into_wire())
+    }
+    fn from_wire(wire: Box<schema::Job>) -> Result<Self, Malformed> {
+        Job::from_wire(*wire)
     }
 }
 
