@@ -1,6 +1,6 @@
 //! How a controller comes by its store, and how it learns that it no longer leads.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use sluice_model::config::Config;
 use sluice_rpc::{ClusterKey, ControllerLink, LocalSocket};
 use sluice_store::{Candidate, Lease, Server, Standing, Store};
@@ -23,6 +23,14 @@ pub(crate) fn own_host(config: &Config) -> String {
     listed.or(config.controllers.first().filter(|_| config.controllers.len() == 1)).map_or(name, |it| it.name.clone())
 }
 
+/// The first `SlurmctldHost`, if this host is a later one. Only the first may begin with an empty state: nodes would
+/// follow another that did, and end every job that it does not know.
+fn founder(config: &Config) -> Option<&str> {
+    let host = own_host(config);
+    let place = config.controllers.iter().position(|it| it.name == host)?;
+    (place > 0).then(|| config.controllers[0].name.as_str())
+}
+
 /// Where `StateStore` says that the state is, if it does.
 pub fn server(config: &Config) -> sluice_store::Result<Option<Server>> {
     config.state_store.url.as_ref().map(|url| Server::new(url, config.state_store.password_file.as_deref())).transpose()
@@ -35,8 +43,15 @@ pub fn candidate(server: Server, config: &Config) -> Candidate {
 /// With PostgreSQL it stands by until it leads, and meanwhile passes this host's commands on. Returns nothing if the
 /// cluster is shut down before that.
 pub(crate) async fn open_store(config: &Config, key: &ClusterKey, socket: &Path) -> anyhow::Result<Option<Store>> {
-    let Some(server) = server(config)? else { return Ok(Some(Store::open(&config.state_dir)?)) };
     let left_behind = sluice_store::database_in(&config.state_dir);
+    let Some(server) = server(config)? else {
+        if let Some(first) = founder(config).filter(|_| !left_behind.exists()) {
+            bail!(
+                "{first} keeps this cluster's state, and this host has none: a standby needs StateStore=postgresql://..."
+            );
+        }
+        return Ok(Some(Store::open(&config.state_dir)?));
+    };
     ensure!(
         !left_behind.exists(),
         "StateStore is set, and there is still a state in {}: bring it along with `sluice store move`, or remove it",
@@ -52,7 +67,7 @@ pub(crate) async fn open_store(config: &Config, key: &ClusterKey, socket: &Path)
         served = sluice_rpc::serve_forwarding(socket, ControllerLink::tls(hosts, config.controller_port, key)) => {
             served.context("the local socket failed").map(|()| None)
         }
-        store = stand_by(candidate(server, config)) => store,
+        store = stand_by(candidate(server, config).leaving_the_start_to(founder(config))) => store,
     }
 }
 
@@ -71,7 +86,11 @@ async fn stand_by(mut candidate: Candidate) -> anyhow::Result<Option<Store>> {
                 return Ok(None);
             }
             Ok(Standing::Behind(leader)) => (log::Level::Info, format!("standing by, while {leader} leads")),
-            Err(error) if error.ends_the_lead() => (log::Level::Warn, format!("waiting: {error}")),
+            Ok(Standing::Empty(first)) => (log::Level::Warn, format!("the database is empty: waiting for {first}")),
+            // Such as a table that is locked for a while, or a full disk.
+            Err(error) if error.ends_the_lead() || matches!(error, sluice_store::Error::Postgres(_)) => {
+                (log::Level::Warn, format!("waiting: {error}"))
+            }
             Err(error) => return Err(error.into()),
         };
         if news != last_news {

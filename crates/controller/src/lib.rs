@@ -94,6 +94,9 @@ async fn serve(mut config: Config, options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = signal(SignalKind::hangup())?;
     let key = ClusterKey::beside(&config.path)?;
+    let rules = rules::SiteRules::default();
+    // Before standing by, so that a faulty script does not show only at a takeover.
+    rules.prepare(&config).await?;
     let store = tokio::select! {
         store = leadership::open_store(&config, &key, &options.socket) => store?,
         _ = terminate.recv() => None,
@@ -104,11 +107,12 @@ async fn serve(mut config: Config, options: Options) -> anyhow::Result<()> {
     if lease.is_some() {
         // It may have stood by for months.
         config = leadership::reread(config);
+        if let Err(error) = rules.prepare(&config).await {
+            log::error!("the site's rules stay as they were: {error:#}");
+        }
     }
     let remote = if options.tcp { Some(listen(config.controller_port).await?) } else { None };
     let gate = Gate { key: key.clone(), local_node: (!options.tcp).then(|| steps_socket_beside(&options.socket)) };
-    let rules = rules::SiteRules::default();
-    rules.prepare(&config).await?;
     let janitor = store.janitor();
     let metrics_address = config.metrics_address;
     let (engine, requests) = tokio::task::block_in_place(|| Engine::start(Arc::new(config), store))?;

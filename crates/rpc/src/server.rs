@@ -66,7 +66,7 @@ struct Opened<T> {
     message: T,
     allowance: Arc<Allowance>,
     /// The local socket has made room before it read the message.
-    _room: Option<Share>,
+    room: Option<Arc<Share>>,
 }
 
 impl<S> Served<S> {
@@ -83,18 +83,20 @@ impl<S> Served<S> {
             }
         };
         let allowance = self.allowances.of(caller.uid);
-        let _room = weight.map(|weight| allowance.room_now_for(weight)).transpose()?;
-        Ok(Opened { caller, message: T::from_wire(request.into_inner())?, allowance, _room })
+        let room = weight.map(|weight| allowance.room_now_for(weight)).transpose()?.map(Arc::new);
+        let room = room.or_else(|| request.extensions().get().cloned());
+        Ok(Opened { caller, message: T::from_wire(request.into_inner())?, allowance, room })
     }
 }
 
-/// Hanging up does not call off work that has begun, so it must not end the turn either.
+/// Hanging up does not call off work that has begun, so it must not end the turn or free the room either.
 async fn see_through<W, T: Wire<W> + Send + 'static>(
     allowance: &Allowance,
+    room: Option<Arc<Share>>,
     work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
 ) -> Result<Response<W>, Status> {
     let turn = allowance.change_turn().await?;
-    let done = tokio::spawn(async move { (work.await, turn).0 }).await;
+    let done = tokio::spawn(async move { (work.await, turn, room).0 }).await;
     Ok(Response::new(done.map_err(|error| Status::aborted(error.to_string()))?.map_err(refused)?.into_wire()))
 }
 
@@ -138,20 +140,20 @@ impl<S: Service> Controller for Served<S> {
         if matches!(self.witness, Witness::Kernel(_)) {
             identity::mark_as_from_this_host(request.get_mut());
         }
-        let Opened { caller, message, allowance, _room } = self.open(request, Weight::of_submission).await?;
+        let Opened { caller, message, allowance, room } = self.open(request, Weight::of_submission).await?;
         let service = self.service.clone();
-        see_through(&allowance, async move { service.submit(caller, message).await }).await
+        see_through(&allowance, room, async move { service.submit(caller, message).await }).await
     }
 
     async fn change(&self, request: Request<schema::Change>) -> Result<Response<schema::Changed>, Status> {
-        let Opened { caller, message, allowance, _room } = self.open(request, Weight::of_lists).await?;
+        let Opened { caller, message, allowance, room } = self.open(request, Weight::of_lists).await?;
         let service = self.service.clone();
-        see_through(&allowance, async move { service.change(caller, message).await }).await
+        see_through(&allowance, room, async move { service.change(caller, message).await }).await
     }
 
     async fn query(&self, request: Request<schema::Query>) -> Result<Response<Self::QueryStream>, Status> {
         let lasts = lasts(request.get_ref());
-        let Opened { caller, message, allowance, _room } = self.open(request, Weight::of_lists).await?;
+        let Opened { caller, message, allowance, room: _room } = self.open(request, Weight::of_lists).await?;
         let turn = if lasts { None } else { Some(allowance.query_turn().await?) };
         let receiver = self.service.query(caller, message).await.map_err(refused)?;
         Ok(Response::new(Box::pin(Answers { receiver, turn })))

@@ -3,6 +3,7 @@
 use prost::Message;
 use rustix::net::{RecvFlags, SendFlags, recv};
 use std::io;
+use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
@@ -34,8 +35,8 @@ pub async fn serve(mut connection: UnixStream, caller: &Caller, service: &impl C
     let (mut incoming, mut outgoing) =
         (BufReader::new(incoming), Outgoing { connection, allowance: &caller.allowance });
     let served = match receive(&mut incoming, &caller.allowance).await {
-        Ok((tag, body, _room)) => tokio::select! {
-            served = answer(service, tag, Received { who: caller.connect_info(), body }, &mut outgoing) => served,
+        Ok((tag, body, room)) => tokio::select! {
+            served = answer(service, tag, Received { who: caller.connect_info(), body, room: room.clone() }, &mut outgoing) => served,
             _hung_up = incoming.read_u8() => return,
         },
         Err(status) => Err(status),
@@ -60,7 +61,7 @@ impl<E: Into<Status>> From<E> for Ending {
 async fn receive(
     caller: &mut BufReader<ReadHalf<'_>>,
     allowance: &Allowance,
-) -> Result<(Option<Tag>, Vec<u8>, Share), Ending> {
+) -> Result<(Option<Tag>, Vec<u8>, Arc<Share>), Ending> {
     let (mut header, mut body) = ([0; HEADER_BYTES], Vec::new());
     caller.read_exact(&mut header).await?;
     let (tag, length) = read_header(header);
@@ -75,18 +76,20 @@ async fn receive(
     if caller.take(length as u64).read_to_end(&mut body).await? < length {
         return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
     }
-    Ok((tag, body, room))
+    Ok((tag, body, room.into()))
 }
 
 struct Received {
     who: UdsConnectInfo,
     body: Vec<u8>,
+    room: Arc<Share>,
 }
 
 impl Received {
     fn open<M: Message + Default>(self) -> Result<Request<M>, Status> {
         let mut request = Request::new(decode(&self.body)?);
         request.extensions_mut().insert(self.who);
+        request.extensions_mut().insert(self.room);
         Ok(request)
     }
 }

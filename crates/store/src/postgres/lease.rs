@@ -47,6 +47,8 @@ pub struct Candidate {
     connection: Option<Postgres>,
     /// The last epoch that it saw being led.
     witnessed: Option<i64>,
+    /// Another host, which alone may make the tables.
+    founder: Option<String>,
 }
 
 pub enum Standing {
@@ -55,11 +57,24 @@ pub enum Standing {
     Behind(String),
     /// The leader was shut down together with its cluster.
     Dismissed,
+    /// There is no state yet, and this host is to begin it.
+    Empty(String),
 }
 
 impl Candidate {
     pub fn new(server: Server, cluster: &str, host: &str) -> Candidate {
-        Candidate { server, cluster: cluster.into(), host: host.into(), connection: None, witnessed: None }
+        Candidate {
+            server,
+            cluster: cluster.into(),
+            host: host.into(),
+            connection: None,
+            witnessed: None,
+            founder: None,
+        }
+    }
+
+    pub fn leaving_the_start_to(self, founder: Option<&str>) -> Candidate {
+        Candidate { founder: founder.map(Into::into), ..self }
     }
 
     /// Takes the lead if nobody has it, and then creates or upgrades the tables. Otherwise it is to be called again.
@@ -75,6 +90,9 @@ impl Candidate {
             return Err(Error::NewerFormat { found: format as usize, known: FORMAT });
         } else if is_dismissed && self.witnessed == Some(epoch) {
             return Ok(Standing::Dismissed);
+        } else if let Some(founder) = self.founder.clone().filter(|_| format == 0) {
+            self.connection = Some(connection);
+            return Ok(Standing::Empty(founder));
         }
         let asked = Instant::now();
         if is_held {

@@ -21,6 +21,15 @@ fn of_many_that_start_together_one_leads() {
 }
 
 #[test]
+fn only_the_founder_begins_an_empty_state() {
+    let Some(schema) = Schema::new() else { return };
+    let mut second = schema.candidate("b").leaving_the_start_to(Some("a"));
+    assert!(matches!(second.stand().unwrap(), Standing::Empty(host) if host == "a"));
+    schema.lead("a").lease().unwrap().resign(false);
+    assert!(matches!(second.stand().unwrap(), Standing::Leading(_)));
+}
+
+#[test]
 fn one_that_stands_by_takes_over_with_all_that_was_committed() {
     let Some(schema) = Schema::new() else { return };
     let (mut old, mut second) = (schema.lead("a"), schema.candidate("b"));

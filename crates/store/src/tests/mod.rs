@@ -1,5 +1,6 @@
 //! What both kinds of store must do. PostgreSQL takes part under `.ci/postgres`.
 
+mod formats;
 mod leadership;
 mod place;
 mod sqlite;
