@@ -1,6 +1,8 @@
 //! A command's standard output and standard error.
 
 use bstr::ByteSlice;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -16,6 +18,8 @@ pub struct Console {
     output_is_terminal: bool,
     quiet: bool,
     insists_on_notes: bool,
+    /// Another host's, which stand in for this one's as defaults of options.
+    variables: Option<BTreeMap<String, String>>,
 }
 
 impl Console {
@@ -27,12 +31,21 @@ impl Console {
             output_is_terminal,
             quiet: false,
             insists_on_notes: false,
+            variables: None,
         }
     }
 
     /// For sluice's own commands, whose output need not be Slurm's.
     pub fn insisting_on_notes(self) -> Self {
         Console { insists_on_notes: true, ..self }
+    }
+
+    pub fn with_variables(self, variables: BTreeMap<String, String>) -> Self {
+        Console { variables: Some(variables), ..self }
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
+        self.variables.as_ref().map_or_else(|| std::env::var_os(name), |theirs| theirs.get(name).map(Into::into))
     }
 
     /// `-Q`: no warnings, and no notes unless `SLUICE_NOTES` insists.

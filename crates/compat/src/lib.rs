@@ -29,7 +29,7 @@ mod steps;
 pub mod users;
 pub mod wording;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{collections::BTreeMap, ffi::OsString, process::ExitCode};
 
 use console::Console;
 use failure::Failure;
@@ -74,8 +74,12 @@ pub fn foretell(client: &sluice_rpc::Client, args: Vec<OsString>) -> Result<slui
 }
 
 /// The submission that `sbatch` makes of `args`, for a cluster that is not asked. A failure has been reported.
-pub fn submission(args: Vec<OsString>) -> Result<sluice_model::Submission, ExitCode> {
-    let mut console = Console::new("sluice").insisting_on_notes();
+/// `variables` are the `SBATCH_*` of that cluster's host.
+pub fn submission(
+    args: Vec<OsString>,
+    variables: BTreeMap<String, String>,
+) -> Result<sluice_model::Submission, ExitCode> {
+    let mut console = Console::new("sluice").insisting_on_notes().with_variables(variables);
     sbatch::submission(&mut console, args).map_err(|failure| console.finish(Err(failure)))
 }
 

@@ -11,7 +11,9 @@ use crate::settings::Settings;
 use crate::{Error, Snapshot, accounts, history, queue, request};
 
 /// A host has one of these on its `PATH` if it runs either system.
-pub const PROGRAMS: [&str; 2] = ["scontrol", "sluice"];
+pub const PROGRAMS: [&str; 4] = ["scontrol", OUR_PROGRAMS[0], OUR_PROGRAMS[1], OUR_PROGRAMS[2]];
+/// The last two are those of `sluice up`, seen from the home folder.
+pub const OUR_PROGRAMS: [&str; 3] = ["sluice", ".local/state/sluice/bin/sluice", "/var/lib/sluice/bin/sluice"];
 
 /// The configuration and the accounts are read again after this time.
 const KEPT_FOR: Duration = Duration::from_secs(600);
@@ -37,7 +39,8 @@ pub enum System {
 impl System {
     /// Slurm's commands decide, since sluice may lie in the home of a user of either system.
     pub fn of(shell: &mut Shell) -> Result<System, Error> {
-        let found = shell.run(&["readlink -f \"$(command -v scontrol)\"", "command -v sluice"])?;
+        let ours = OUR_PROGRAMS.map(|program| format!("command -v {program}")).join(" || ");
+        let found = shell.run(&["readlink -f \"$(command -v scontrol)\"", &ours])?;
         Ok(match [0, 1].map(|call| found[call].success().map(str::trim).ok().filter(|path| !path.is_empty())) {
             [Some(path), _] if !path.ends_with("/sluice") => System::Slurm,
             [Some(path), _] | [None, Some(path)] => System::Sluice(path.into()),
@@ -104,6 +107,16 @@ impl Slurm {
         let (site, moment) = self.present()?;
         let extras = self.extras(&site, &moment, jobs)?;
         Snapshot::new(&site, &moment, &extras)
+    }
+
+    /// What the login there has set for `sbatch`.
+    pub fn sbatch_variables(&mut self) -> Result<BTreeMap<String, String>, Error> {
+        let listing = self.shell.run(&["env | grep ^SBATCH_"])?.swap_remove(0).stdout;
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect())
     }
 
     /// Its shell has failed, and takes no more calls.
@@ -182,7 +195,8 @@ impl Slurm {
         };
         let concerned = rows.iter().filter(is_asked).collect_vec();
         let waiting = concerned.iter().filter(|row| row.text("State") == "PENDING");
-        let detailed = waiting.clone().unique_by(|row| request::likeness(row)).take(MOST_DETAILS);
+        let detailed = waiting.clone().unique_by(|row| request::likeness(row)).chain(waiting.clone());
+        let detailed = detailed.unique_by(|row| queue::id(row)).take(MOST_DETAILS);
         let detailed = detailed.filter_map(|&row| Some((queue::id(row)?, row))).collect_vec();
 
         let sacct = sacct(&moment.separator, &history::columns(&settings));

@@ -20,7 +20,7 @@ mod snapshot;
 mod tests;
 mod values;
 
-pub use calls::{PREAMBLE, PROGRAMS, Slurm, System};
+pub use calls::{OUR_PROGRAMS, PREAMBLE, PROGRAMS, Slurm, System};
 pub use snapshot::Snapshot;
 pub use values::without_brackets;
 

@@ -155,9 +155,11 @@ impl FromStr for TaskSet {
 }
 
 /// `1-3,7`, or `1-99:2` for a long and evenly spaced set.
+/// With `{:#}` it has no step, which Slurm does not take in a job's id.
 impl fmt::Display for TaskSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let (Some(first), Some(last), Some(step @ 2..)) = (self.first(), self.last(), self.even_step())
+            && !f.alternate()
             && self.len() > 5
             && last - first > 10
         {

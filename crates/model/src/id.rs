@@ -72,6 +72,7 @@ impl fmt::Display for JobRef {
         match &self.tasks {
             None => write!(f, "{}", self.id),
             Some(tasks) if tasks.len() == 1 => write!(f, "{}_{tasks}", self.id),
+            Some(tasks) if f.alternate() => write!(f, "{}_[{tasks:#}]", self.id),
             Some(tasks) => write!(f, "{}_[{tasks}]", self.id),
         }
     }

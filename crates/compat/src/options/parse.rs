@@ -38,7 +38,7 @@ impl<K: Copy> Table<K> {
         let mut options = Vec::new();
         for row in self.rows() {
             for &variable in row.variables {
-                let Some(value) = std::env::var_os(variable) else { continue };
+                let Some(value) = console.variable(variable) else { continue };
                 if row.takes() == Takes::Nothing && turns_off(&value.to_string_lossy()) {
                     continue;
                 }

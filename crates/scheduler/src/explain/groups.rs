@@ -17,7 +17,8 @@ const GROUPS_WITH_REMEDIES: usize = 5;
 /// In the order in which they are told.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
-    Class(ClassId),
+    /// With Slurm's reason, if that is more than a place in the queue.
+    Class(ClassId, Option<&'static str>),
     Gate(&'static str),
     Running(JobState),
     Ended(std::cmp::Reverse<JobState>, Option<u32>),
@@ -85,7 +86,13 @@ impl Explainer<'_> {
     fn likeness(&self, job: &Job) -> Likeness {
         let class = self.scheduler.jobs.get(&job.id).and_then(|entry| entry.classes.first());
         match (job.state, class) {
-            (JobState::Pending, Some(&class)) => Likeness::Class(class),
+            (JobState::Pending, Some(&class)) => {
+                let said = self.scheduler.opinion_on(job.id).map(|said| said.reason);
+                Likeness::Class(
+                    class,
+                    said.filter(|said| ![Reason::Priority, Reason::Resources].contains(said)).map(Into::into),
+                )
+            }
             (JobState::Pending, None) => {
                 Likeness::Gate(self.scheduler.gates(job).next().map_or(Reason::None, |gate| gate.reason()).into())
             }

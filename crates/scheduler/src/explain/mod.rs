@@ -46,6 +46,12 @@ pub enum Dialect {
     OldSlurm,
 }
 
+impl Dialect {
+    fn id(self, job: &sluice_model::JobRef) -> String {
+        if self == Dialect::Sluice { job.to_string() } else { format!("{job:#}") }
+    }
+}
+
 /// One user's questions to one snapshot.
 #[derive(Clone, Copy)]
 pub struct Explainer<'a> {

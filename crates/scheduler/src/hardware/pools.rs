@@ -50,6 +50,11 @@ impl Pools {
         }
     }
 
+    /// How many GPUs have some of their shards taken.
+    pub fn sharded(&self, load: &Load) -> u64 {
+        self.gpus.clone().filter(|&pool| (1..WHOLE_GPU).contains(&load.pool(pool))).count() as u64
+    }
+
     pub fn cap(&self, partition: PartitionId) -> Option<&Cap> {
         self.caps.iter().find(|cap| cap.partition == partition)
     }

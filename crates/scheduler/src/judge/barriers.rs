@@ -99,6 +99,7 @@ impl Case<'_> {
             Resource::Time if self.request.time_limit.is_some() => origin(self.request, Setting::Time),
             Resource::Time if self.partition().default_time.is_some() => Origin::PartitionDefault("DefaultTime".into()),
             Resource::Time => Origin::PartitionDefault("MaxTime".into()),
+            _ if self.request.origins.iter().any(|each| each.origin == Origin::Slurm) => Origin::Slurm,
             _ => Origin::CommandLine,
         }
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use sluice_foreign::{PREAMBLE, without_brackets};
 use sluice_model::text::screen::clean;
-use sluice_model::{GPU, Gres};
+use sluice_model::{GPU, Gres, SHARD};
 use sluice_remote::Output;
 use std::collections::BTreeMap;
 
@@ -63,8 +63,9 @@ fn room(listing: &str) -> Result<Room, String> {
     for (name, partition, state, gres, used) in listing.lines().filter_map(|row| row.split('|').collect_tuple()) {
         // These marks are for power saving and for plans. The others keep jobs away.
         let state = if partition == "up" { state.trim_end_matches(['~', '#', '-']) } else { "closed" };
-        let (is_idle, total) = (matches!(state, "idle" | "planned"), gpus(gres));
-        let free_gpus = if is_idle || state == "mixed" { total.saturating_sub(gpus(used)) } else { 0 };
+        let (is_idle, total) = (matches!(state, "idle" | "planned"), count(gres, GPU));
+        let free_gpus =
+            if is_idle || state == "mixed" { total.saturating_sub(count(used, GPU) + sharded(gres, used)) } else { 0 };
         let node = nodes.entry(name).or_insert(Room { nodes: 1, gpus: Some(total), ..Room::default() });
         node.free_nodes = node.free_nodes.max(is_idle.into());
         node.free_gpus = node.free_gpus.max(free_gpus);
@@ -73,10 +74,20 @@ fn room(listing: &str) -> Result<Room, String> {
 }
 
 /// Of `gpu:a100:2(IDX:0,2),gpu:(null):1(S:0-1),shard:8`.
-fn gpus(gres: &str) -> u64 {
+fn count(gres: &str, name: &str) -> u64 {
     let bare = without_brackets(gres);
     let items = bare.trim().split(',').filter_map(|item| item.parse::<Gres>().ok());
-    items.filter(|item| item.name == GPU).map(|item| item.count.min(u32::MAX.into())).sum()
+    items.filter(|item| item.name == name).map(|item| item.count.min(u32::MAX.into())).sum()
+}
+
+/// The GPUs of which a shard is in use. Unless `used` lists each, as in `shard:(null):5(4/4,1/4)`, the fewest possible.
+fn sharded(gres: &str, used: &str) -> u64 {
+    let each = used.split(['(', ',', ')']).filter_map(|part| part.split_once('/')?.0.parse::<u64>().ok());
+    let fewest = count(used, SHARD).saturating_mul(count(gres, GPU)).div_ceil(count(gres, SHARD).max(1));
+    match each.filter(|&taken| taken > 0).count() as u64 {
+        0 => fewest.min(count(gres, GPU)),
+        listed => listed,
+    }
 }
 
 #[cfg(test)]
@@ -115,5 +126,11 @@ mod tests {
             g|up|draining|gpu:4|gpu:1\n";
         assert_eq!(room(listing), Ok(Room { nodes: 7, free_nodes: 2, gpus: Some(24), free_gpus: 11 }));
         assert!(room("").is_err());
+    }
+
+    #[test]
+    fn a_gpu_with_a_shard_in_use_is_not_free() {
+        let free = |used| room(&format!("a|up|mixed|gpu:3,shard:12|gpu:(null):0(IDX:N/A),{used}")).unwrap().free_gpus;
+        assert_eq!(["shard:(null):2(1/4,0/4,1/4)", "shard:(null):0(0/4,0/4,0/4)", "shard:5"].map(free), [1, 3, 1]);
     }
 }

@@ -2,6 +2,7 @@
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use itertools::Itertools;
+use sluice_foreign::OUR_PROGRAMS;
 use sluice_remote::{Error, Host, Shell, quote};
 use sluice_rpc::Client;
 use std::time::Duration;
@@ -11,9 +12,7 @@ use super::standing::Standing;
 use super::{LOCAL, grid_engine, slurm};
 
 /// The first that a host has is asked. A Slurm site may have a `qstat` for old scripts, and any site a copy of sluice.
-/// The last two are those of `sluice up`, seen from the home folder.
-const PROGRAMS: [&str; 5] =
-    ["squeue", "qstat", "sluice", ".local/state/sluice/bin/sluice", "/var/lib/sluice/bin/sluice"];
+const PROGRAMS: [&str; 5] = ["squeue", "qstat", OUR_PROGRAMS[0], OUR_PROGRAMS[1], OUR_PROGRAMS[2]];
 
 pub struct Report {
     pub host: Host,

@@ -101,7 +101,7 @@ fn tell(
 pub fn when(When { json, on, words, .. }: When) -> anyhow::Result<ExitCode> {
     let answer = match on.open()? {
         Source::Sluice(client) => sluice_compat::foretell(&client, words),
-        Source::Slurm(mut slurm) => match sluice_compat::submission(words) {
+        Source::Slurm(mut slurm) => match sluice_compat::submission(words, on.blame(slurm.sbatch_variables())?) {
             Ok(submission) => on.blame(slurm.read())?.when(submission).map_err(|refusal| {
                 eprintln!("sluice: error: It would be refused: {refusal}\nnote: {}", clean(&refusal.detail));
                 ExitCode::FAILURE
@@ -120,7 +120,7 @@ pub fn when(When { json, on, words, .. }: When) -> anyhow::Result<ExitCode> {
 
 /// The script is this host's, so its text goes along.
 fn when_there(far: &mut FarSluice, json: bool, mut words: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    let submission = match sluice_compat::submission(words.clone()) {
+    let submission = match sluice_compat::submission(words.clone(), Default::default()) {
         Ok(submission) => submission,
         Err(status) => return Ok(status),
     };

@@ -105,7 +105,7 @@ impl Adviser<'_> {
         let words = edits.iter().map(|edit| &edit.words).join(" ");
         let options: Option<Vec<String>> = edits.iter().map(|edit| edit.option.clone()).collect();
         let changes = edits.into_iter().map(|edit| edit.change).collect();
-        let command = format!("scontrol update JobId={} {words}", quoted(&job));
+        let command = format!("scontrol update JobId={} {words}", quoted(self.explainer.dialect.id(&job)));
         Offer {
             option: options.map(|options| options.join(" ")),
             ..act(vec![job], JobAction::Update { changes }, command, text)

@@ -20,7 +20,7 @@ const MOST_TRIED: usize = 6;
 impl Adviser<'_> {
     pub fn gate_offers(&self, chain: &Chain) -> Vec<Offer> {
         let offer = |gate: &Blocker| match gate {
-            Blocker::Held(_) => Some(release(self.job)),
+            Blocker::Held(_) => Some(release(self.job, self.explainer.dialect)),
             Blocker::Dependency(_) => {
                 let dropped = edit(JobChange::Dependency(Dependency::default()), "Dependency", "", "");
                 Some(self.update(vec![dropped], "runs it without waiting for those jobs or their results".into()))
@@ -38,7 +38,7 @@ impl Adviser<'_> {
         };
         let upstream = match &chain.snag {
             Some(Snag::Stuck(other)) if other.hold.is_some() && other.owner.uid == self.job.owner.uid => {
-                Some(release(other))
+                Some(release(other, self.explainer.dialect))
             }
             _ => None,
         };
@@ -215,7 +215,7 @@ impl Adviser<'_> {
             .sorted_by_key(|other| (other.run_time(scheduler.now), !other.id.0))
             .take(MOST_TRIED)
             .collect_vec();
-        let holds = (1..=MOST_TRIED).contains(&waiting.len()).then(|| hold(&waiting));
+        let holds = (1..=MOST_TRIED).contains(&waiting.len()).then(|| hold(&waiting, self.explainer.dialect));
         let singly = running.iter().map(|&other| self.cancel(&[other]));
         let together = (2..=running.len()).map(|count| self.cancel(&running[..count]));
         let offer =
@@ -226,21 +226,22 @@ impl Adviser<'_> {
     fn cancel(&self, jobs: &[&Arc<Job>]) -> Offer {
         let lost = Seconds(jobs.iter().map(|job| job.run_time(self.explainer.now()).0).sum());
         let references = jobs.iter().sorted_by_key(|job| job.id).map(|job| job.reference()).collect_vec();
-        let command = format!("scancel {}", references.iter().map(quoted).join(" "));
+        let command =
+            format!("scancel {}", references.iter().map(|job| quoted(self.explainer.dialect.id(job))).join(" "));
         act(references, JobAction::Cancel, command, format!("loses {} of work", plain::length(lost)))
     }
 }
 
-fn release(job: &Job) -> Offer {
-    let command = format!("scontrol release {}", quoted(job.reference()));
+fn release(job: &Job, dialect: Dialect) -> Offer {
+    let command = format!("scontrol release {}", quoted(dialect.id(&job.reference())));
     let offer =
         act(vec![job.reference()], JobAction::Release, command, format!("lets job {} be scheduled", job.reference()));
     Offer { by_administrator: job.hold == Some(Hold::Admin), ..offer }
 }
 
-fn hold(jobs: &[&Arc<Job>]) -> Offer {
+fn hold(jobs: &[&Arc<Job>], dialect: Dialect) -> Offer {
     let references = jobs.iter().map(|job| job.reference()).collect_vec();
-    let command = format!("scontrol hold {}", quoted(references.iter().join(",")));
+    let command = format!("scontrol hold {}", quoted(references.iter().map(|job| dialect.id(job)).join(",")));
     let text = "lets it pass your own jobs ahead of it; release them afterwards".into();
     act(references, JobAction::Hold { owner_may_release: true }, command, text)
 }

@@ -70,7 +70,9 @@ impl Onlooker<'_> {
     fn amounts(self, node: NodeId, load: &Load) -> Amounts {
         let pools = self.scheduler.layout.node(node).gres.iter().positions(|pool| pool.name == GPU);
         let cpus = u64::from(load.cpus) + u64::from(load.shared_cpus);
-        let (amounts, totals) = ([cpus, load.memory.0, pools.map(|pool| load.pool(pool)).sum()], self.totals(node));
+        let gpus =
+            pools.map(|pool| load.pool(pool)).sum::<u64>() + self.scheduler.layout.shapes[node].pools.sharded(load);
+        let (amounts, totals) = ([cpus, load.memory.0, gpus], self.totals(node));
         [0, 1, 2].map(|at| amounts[at].min(totals[at]))
     }
 
