@@ -118,14 +118,6 @@ impl Accounts {
         accounts
     }
 
-    /// To be applied to an empty book.
-    pub fn edits(&self) -> Vec<AccountEdit> {
-        let records = self.book.records();
-        let users = records.users.into_iter().map(AccountEdit::PutUser);
-        let associations = records.associations.into_iter().map(AccountEdit::PutAssociation);
-        users.chain(associations).chain(records.qos.into_iter().map(AccountEdit::PutQos)).collect()
-    }
-
     fn add_user(&mut self, record: &Record) {
         let (name, uid) = bracketed(record.text("UserName"));
         self.user_names.extend(uid.and_then(|uid| uid.parse().ok()).map(|uid| (Uid(uid), name.into())));

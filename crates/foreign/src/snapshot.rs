@@ -23,7 +23,6 @@ use crate::{Error, nodes, opinion, queue, reservations};
 
 pub struct Snapshot {
     scheduler: Scheduler,
-    now: Timestamp,
     caller: Identity,
     history: History,
     forecast: OnceLock<Forecast>,
@@ -84,14 +83,13 @@ impl Snapshot {
             last_job: JobId(last_job),
             nodes: nodes.into_iter().map(|node| node.record).collect(),
             reservations,
-            accounts: accounts.edits(),
+            accounts: accounts.book.into_edits(),
             consumption: accounts.consumption,
             ..SavedState::default()
         };
         let observation = Observation { state, pools, unseen_until: now + longest.planned(), view };
         Ok(Snapshot {
             scheduler: Scheduler::observe(Arc::new(config), observation, now),
-            now,
             caller: site.caller.clone(),
             history,
             forecast: OnceLock::new(),
@@ -118,16 +116,6 @@ impl Snapshot {
 
     pub fn scheduler(&self) -> &Scheduler {
         &self.scheduler
-    }
-
-    /// By the cluster's clock.
-    pub fn now(&self) -> Timestamp {
-        self.now
-    }
-
-    /// The user who is logged in there.
-    pub fn caller(&self) -> &Identity {
-        &self.caller
     }
 
     pub fn version(&self) -> &str {

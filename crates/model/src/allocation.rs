@@ -26,6 +26,12 @@ pub struct NodeShare {
     pub gres: Vec<GresGrant>,
 }
 
+impl NodeShare {
+    pub fn gpus(&self) -> u64 {
+        self.gres.iter().filter(|grant| grant.name == crate::GPU).map(|grant| grant.count).sum()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GresGrant {
     pub name: String,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
-use crate::{GPU, Job, JobKind, JobState, Mib, NodeShare, ScriptEnd, ScriptResult, Seconds, Step, Timestamp, Usage};
+use crate::{Job, JobKind, JobState, Mib, NodeShare, ScriptEnd, ScriptResult, Seconds, Step, Timestamp, Usage};
 
 const MICROS: u64 = 1_000_000;
 
@@ -60,7 +60,7 @@ impl Footprint {
             killed.map(|part| if part.memory > Mib(0) { part.memory } else { limit(node) })
         });
         let parts = || nodes.values().flatten();
-        let gpus = given.nodes.iter().map(gpus_of).sum();
+        let gpus = given.nodes.iter().map(NodeShare::gpus).sum();
         let gpu_work = parts().filter_map(|part| {
             Some(part.until.since(part.from).0.max(1).saturating_mul(part.end.usage.gpu_percent?.into()))
         });
@@ -100,10 +100,6 @@ impl Footprint {
         let micros_per_second = self.cpu_micros / (self.elapsed.0 + 1);
         micros_per_second.saturating_sub(MICROS / 10).div_ceil(MICROS).min(self.cpus.into()).max(1) as u32
     }
-}
-
-fn gpus_of(share: &NodeShare) -> u64 {
-    share.gres.iter().filter(|grant| grant.name == GPU).map(|grant| grant.count).sum()
 }
 
 /// Parts that overlap need not have peaked together, so their sum is not believed beyond the job's limit.
@@ -153,7 +149,7 @@ mod tests {
     }
 
     fn share(node: &str) -> NodeShare {
-        let gres = vec![GresGrant { name: GPU.into(), count: 1, ..GresGrant::default() }];
+        let gres = vec![GresGrant { name: crate::GPU.into(), count: 1, ..GresGrant::default() }];
         NodeShare { node: node.into(), memory: Mib(1000), gres, ..NodeShare::default() }
     }
 

@@ -285,6 +285,11 @@ impl Job {
         self.array.as_ref().map_or(self.id, |array| array.id)
     }
 
+    /// How many jobs this record stands for.
+    pub fn headcount(&self) -> u32 {
+        self.array.as_ref().map_or(1, |array| array.tasks.count())
+    }
+
     pub fn task(&self) -> Option<u32> {
         match self.array.as_ref()?.tasks {
             ArrayTasks::One(task) => Some(task),

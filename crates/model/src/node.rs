@@ -63,6 +63,15 @@ pub struct NodeFacts {
     pub discovery: Discovery,
 }
 
+impl NodeFacts {
+    /// Of a simulated node, which has just what it is configured with.
+    pub fn as_configured(node: &crate::NodeConfig) -> NodeFacts {
+        let (cpus, memory, tmp_disk, discovery) = (node.cpus, node.memory, node.tmp_disk, node.discovery());
+        let gres = node.gres.iter().map(|gres| gres.amount()).collect();
+        NodeFacts { cpus, memory, tmp_disk, gres, discovery, ..NodeFacts::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NodeVitals {
     pub load_hundredths: u32,

@@ -1,7 +1,7 @@
 //! The book of accounts that a simulation starts with.
 
 use itertools::Itertools;
-use sluice_model::{Account, AccountEdit, Association, AssociationKey, Book, Qos, ROOT_ACCOUNT, User};
+use sluice_model::{Account, Association, AssociationKey, Book, Qos, ROOT_ACCOUNT, User};
 
 use crate::Arrival;
 
@@ -26,12 +26,4 @@ pub fn implied_by(arrivals: &[Arrival]) -> Book {
         }
     }
     book
-}
-
-pub fn edits(Book { accounts, users, associations, qos }: Book) -> Vec<AccountEdit> {
-    (qos.into_values().map(AccountEdit::PutQos))
-        .chain(accounts.into_values().map(AccountEdit::PutAccount))
-        .chain(users.into_values().map(AccountEdit::PutUser))
-        .chain(associations.into_values().map(AccountEdit::PutAssociation))
-        .collect()
 }

@@ -54,10 +54,7 @@ impl<W: Watcher> Cluster<W> {
         let config = Arc::new(config);
         let mut core = Scheduler::restore(config.clone(), SavedState { accounts, ..SavedState::default() }, now);
         for node in config.nodes.iter().filter(|node| node.start_state != StartState::Future) {
-            let (cpus, memory, tmp_disk, discovery) = (node.cpus, node.memory, node.tmp_disk, node.discovery());
-            let gres = node.gres.iter().map(|gres| gres.amount()).collect();
-            let facts = NodeFacts { cpus, memory, tmp_disk, gres, discovery, ..NodeFacts::default() };
-            core.node_hello(&node.name, facts, &[], &[], now)?;
+            core.node_hello(&node.name, NodeFacts::as_configured(node), &[], &[], now)?;
         }
         let (fates, scripts, ends) = Default::default();
         let mut cluster = Cluster { core, now, watcher, fates, scripts, ends };

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use sluice_model::config::Config;
-use sluice_model::{GPU, Job, JobState, JobView, Refusal, Seconds, Timestamp};
+use sluice_model::{Job, JobState, JobView, Refusal, Seconds, Timestamp};
 use sluice_scheduler::{Scheduler, Stock};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
@@ -175,12 +175,11 @@ impl Watcher for Tally {
         let account = job.request.account.as_ref();
         if job.is_live() && self.running.insert(job.run()) {
             self.starts += 1;
-            let wait = (job.attempt.0 == 0).then(|| started.since(job.eligible.unwrap_or(job.submitted)));
+            let wait = job.wait().filter(|_| job.attempt.0 == 0);
             self.charge(account, |share| share.waits.extend(wait));
         } else if !job.is_live() && self.running.remove(&job.run()) {
             let hours = job.run_time(started).0 as f64 / HOUR;
-            let grants = allocation.nodes.iter().flat_map(|share| &share.gres);
-            let gpus: u64 = grants.filter(|grant| grant.name == GPU).map(|grant| grant.count).sum();
+            let gpus: u64 = allocation.nodes.iter().map(|share| share.gpus()).sum();
             self.charge(account, |share| {
                 share.cpu_hours += hours * f64::from(allocation.tres.cpus);
                 share.gpu_hours += hours * gpus as f64;

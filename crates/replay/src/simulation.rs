@@ -28,7 +28,7 @@ pub fn simulate(
     config.jobs.min_job_age = Seconds(1);
     let book = book.unwrap_or_else(|| accounts::implied_by(&demand.arrivals));
     let tally = Tally::new(&config, demand.period.clone());
-    let mut cluster = Cluster::new(config, accounts::edits(book), demand.period.start, tally)?;
+    let mut cluster = Cluster::new(config, book.into_edits(), demand.period.start, tally)?;
     let (mut applicants, mut previous) = (HashMap::new(), None);
     for arrival in demand.arrivals {
         cluster.run_until(arrival.at);

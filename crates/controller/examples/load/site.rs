@@ -181,12 +181,5 @@ pub const SCRIPT: &str = "#!/bin/sh\npython train.py \"$@\"\n";
 pub const ENVIRONMENT: &str = "PATH=/usr/bin\0";
 
 pub fn facts(node: &NodeConfig) -> NodeFacts {
-    NodeFacts {
-        incarnation: "first boot".into(),
-        cpus: node.cpus,
-        memory: node.memory,
-        gres: node.gres.iter().map(NodeGres::amount).collect(),
-        discovery: node.discovery(),
-        ..NodeFacts::default()
-    }
+    NodeFacts { incarnation: "first boot".into(), ..NodeFacts::as_configured(node) }
 }

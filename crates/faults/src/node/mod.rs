@@ -2,7 +2,7 @@
 
 mod processes;
 
-use sluice_model::{Gres, JobId, NodeConfig, NodeFacts, NodeVitals, Order, Report};
+use sluice_model::{JobId, NodeConfig, NodeFacts, NodeVitals, Order, Report};
 use sluice_node::{Action, Ledger};
 
 use crate::chance::{Chance, Clock, Fault, SECOND, Tick};
@@ -139,16 +139,7 @@ impl Node {
     }
 
     fn facts(&self) -> NodeFacts {
-        let NodeConfig { cpus, memory, gres, .. } = &self.config;
-        let gres = gres.iter().map(|gres| Gres { name: gres.name.clone(), kind: gres.kind.clone(), count: gres.count });
-        NodeFacts {
-            incarnation: self.boots.to_string(),
-            cpus: *cpus,
-            memory: *memory,
-            gres: gres.collect(),
-            discovery: self.config.discovery(),
-            ..NodeFacts::default()
-        }
+        NodeFacts { incarnation: self.boots.to_string(), ..NodeFacts::as_configured(&self.config) }
     }
 
     pub fn is_empty(&self) -> bool {

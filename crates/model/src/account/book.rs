@@ -64,6 +64,15 @@ impl Book {
         }
     }
 
+    /// Those that make a new book into this one.
+    pub fn into_edits(self) -> Vec<AccountEdit> {
+        (self.qos.into_values().map(AccountEdit::PutQos))
+            .chain(self.accounts.into_values().map(AccountEdit::PutAccount))
+            .chain(self.users.into_values().map(AccountEdit::PutUser))
+            .chain(self.associations.into_values().map(AccountEdit::PutAssociation))
+            .collect()
+    }
+
     /// Checks nothing.
     pub fn apply(&mut self, edit: AccountEdit) {
         match edit {

@@ -101,7 +101,7 @@ impl Scheduler {
 
     /// Limits on the number of jobs in the queue always refuse.
     pub(super) fn check_submit_limits(&self, job: &Job, spec: &Spec) -> Result<(), Refusal> {
-        let requested = job.array.as_ref().map_or(1, |array| array.tasks.count()).into();
+        let requested = job.headcount().into();
         for cap in spec.terms.caps_on(Measure::Submitted) {
             let reading = self.ledger.reading(&cap.meter);
             let used = reading.map_or(0, |reading| reading.total());

@@ -189,9 +189,7 @@ impl Scheduler {
     fn holding(&self, job: &Job, meter: &Meter, usage_factor: Factor) -> Option<Holding> {
         let held = || Some(Size::new(&job.allocation.as_ref()?.tres, &job.request.resources).of(&meter.resource));
         let (amount, until) = match meter.measure {
-            Measure::Submitted if !job.state.has_ended() || job.requeuing => {
-                (job.array.as_ref().map_or(1, |array| array.tasks.count()).into(), Timestamp::NEVER)
-            }
+            Measure::Submitted if !job.state.has_ended() || job.requeuing => (job.headcount().into(), Timestamp::NEVER),
             Measure::Accruing if job.state == JobState::Pending => (job.accrues_since.map(|_| 1)?, Timestamp::NEVER),
             Measure::Held => (held()?, held_until(job)?),
             Measure::MinutesLeft | Measure::Consumed if !job.state.has_ended() => (held()?, job.limit_reached_at()?),

@@ -97,10 +97,6 @@ pub(super) struct Forecaster<'a> {
     throttles: BTreeMap<JobId, BinaryHeap<Reverse<Timestamp>>>,
 }
 
-fn tasks_of(job: &Job) -> u32 {
-    job.array.as_ref().map_or(1, |array| array.tasks.count())
-}
-
 impl Scheduler {
     /// The jobs that wait and are not held, by their rank in their first partition.
     fn waiting_in_order(&self) -> impl Iterator<Item = (Rank, &Entry)> {
@@ -189,7 +185,7 @@ impl<'a> Forecaster<'a> {
         let mut left = self.effort.tasks;
         let ahead = self.scheduler.waiting_in_order().take_while(|(rank, _)| rank.job() != job);
         for (_, entry) in ahead.take(self.effort.tasks.saturating_add(1)) {
-            left = left.checked_sub(tasks_of(&entry.job) as usize).ok_or(TooDeep)?;
+            left = left.checked_sub(entry.job.headcount() as usize).ok_or(TooDeep)?;
         }
         Ok(())
     }
@@ -216,7 +212,7 @@ impl<'a> Forecaster<'a> {
                     put_off.push((rank, entry));
                     continue;
                 };
-                let tasks = tasks_of(&entry.job);
+                let tasks = entry.job.headcount();
                 if is_last {
                     self.place(rank, entry, tasks.min(its_tasks), ready);
                     return Ok(());

@@ -1,7 +1,7 @@
 //! How many jobs are in each state and wait for each reason, at a cost that follows classes and not jobs.
 
 use imbl::OrdMap;
-use sluice_model::{Job, JobState, Reason, Seconds};
+use sluice_model::{JobState, Reason, Seconds};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
@@ -20,10 +20,6 @@ enum Cohort {
 #[derive(Clone, Default)]
 pub(crate) struct Headcount(OrdMap<Cohort, u64>);
 
-fn heads(job: &Job) -> u64 {
-    job.array.as_ref().map_or(1, |array| array.tasks.count().into())
-}
-
 fn cohort(entry: &Entry) -> Option<(Cohort, u64)> {
     let cohort = match entry.stint {
         _ if !entry.job.is_live() => return None,
@@ -31,7 +27,7 @@ fn cohort(entry: &Entry) -> Option<(Cohort, u64)> {
         Some(Stint::Gate(reason)) => Cohort::Fixed(entry.job.shown_state(), reason),
         _ => Cohort::Fixed(entry.job.shown_state(), Reason::None),
     };
-    Some((cohort, heads(&entry.job)))
+    Some((cohort, entry.job.headcount().into()))
 }
 
 impl Headcount {

@@ -46,8 +46,7 @@ impl Scheduler {
 /// Whether or not accounting tracks them.
 fn gpus_of(job: &Job) -> u64 {
     if let Some(given) = &job.allocation {
-        let grants = given.nodes.iter().flat_map(|share| &share.gres);
-        return grants.filter(|grant| grant.name == GPU).map(|grant| grant.count).sum();
+        return given.nodes.iter().map(|share| share.gpus()).sum();
     }
     let (asked, needs) = (&job.request.resources, &job.needs);
     let count = |list: &[Gres], times: u32| {

@@ -36,7 +36,7 @@ impl<'a> Onlooker<'a> {
                 running.push(job);
                 continue;
             }
-            waiting += u64::from(job.array.as_ref().map_or(1, |array| array.tasks.count()));
+            waiting += u64::from(job.headcount());
             if jobs.len() < MOST_LISTED && !ranked.contains(&job.id) {
                 jobs.push(job);
             }
