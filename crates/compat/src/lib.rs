@@ -74,7 +74,7 @@ pub fn foretell(client: &sluice_rpc::Client, args: Vec<OsString>) -> Result<slui
 }
 
 /// The submission that `sbatch` makes of `args`, for a cluster that is not asked. A failure has been reported.
-/// `variables` are the `SBATCH_*` of that cluster's host.
+/// `variables` are those of that cluster's host.
 pub fn submission(
     args: Vec<OsString>,
     variables: BTreeMap<String, String>,

@@ -109,9 +109,9 @@ impl Slurm {
         Snapshot::new(&site, &moment, &extras)
     }
 
-    /// What the login there has set for `sbatch`.
+    /// What the login there has set for `sbatch`. A few of its variables also have a name with `SLURM_`.
     pub fn sbatch_variables(&mut self) -> Result<BTreeMap<String, String>, Error> {
-        let listing = self.shell.run(&["env | grep ^SBATCH_"])?.swap_remove(0).stdout;
+        let listing = self.shell.run(&["env | grep -E '^(SBATCH|SLURM)_'"])?.swap_remove(0).stdout;
         Ok(listing
             .lines()
             .filter_map(|line| line.split_once('='))
