@@ -1,10 +1,11 @@
 //! The store as one SQLite file.
 
+mod checkpoints;
 mod folder;
 mod format;
 
 use itertools::Itertools;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, TransactionBehavior, params_from_iter};
 use sluice_model::Epoch;
 use std::collections::HashMap;
@@ -13,9 +14,12 @@ use std::path::Path;
 use crate::sql::{Row, Sql, Value, WIDEST_ROW};
 use crate::tables::Table;
 use crate::{Error, Result};
+use checkpoints::Checkpoints;
 pub use folder::{Claim, claim, database_in, failed_on, moved_in};
 
 pub struct Sqlite {
+    /// The leader's. They end first, since only the last connection to close removes the log.
+    checkpoints: Option<Checkpoints>,
     connection: Connection,
     /// By table, and by the set of columns that they write.
     row_statements: HashMap<(&'static str, RowStatement), String>,
@@ -38,6 +42,10 @@ impl Sqlite {
         let transaction = sqlite.connection.transaction()?;
         let epoch = transaction.query_row(raise, [], |row| row.get(0))?;
         transaction.commit()?;
+        let second = Sqlite::connect(&claim.database, OpenFlags::SQLITE_OPEN_READ_WRITE, "PRAGMA synchronous = FULL;")?;
+        sqlite.checkpoints = Some(Checkpoints::start(second.connection).map_err(failed_on(&claim.database))?);
+        // The log starts over only after a checkpoint that no commit overtook. Without a pause, a commit has to make that.
+        sqlite.connection.pragma_update(None, "wal_autocheckpoint", 4000)?;
         Ok((sqlite, Epoch(epoch)))
     }
 
@@ -78,7 +86,7 @@ impl Sqlite {
             .and_then(|connection| connection.execute_batch(settings).map(|()| connection))
             .map_err(|cause| Error::Unreadable { path: database.into(), cause })?;
         connection.set_prepared_statement_cache_capacity(64);
-        Ok(Sqlite { connection, row_statements: HashMap::new() })
+        Ok(Sqlite { checkpoints: None, connection, row_statements: HashMap::new() })
     }
 
     fn row_statement(&mut self, table: &Table, kind: RowStatement) -> Result<rusqlite::CachedStatement<'_>> {
@@ -151,7 +159,9 @@ impl Sql for Sqlite {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.execute("COMMIT", &[]).map(drop)
+        self.execute("COMMIT", &[])?;
+        self.checkpoints.iter_mut().for_each(Checkpoints::count_commit);
+        Ok(())
     }
 
     fn begin_reading(&mut self) -> Result<()> {
@@ -174,13 +184,13 @@ fn value_of(stored: ValueRef<'_>) -> Result<Value<'_>> {
 }
 
 impl ToSql for Value<'_> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(match *self {
-            Value::Null => ToSqlOutput::Borrowed(ValueRef::Null),
-            Value::Int(number) => number.into(),
-            Value::Text(text) => text.into(),
-            Value::Bytes(bytes) => bytes.into(),
-            Value::List(numbers) => format!("[{}]", numbers.iter().format(",")).into(),
-        })
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        match *self {
+            Value::Null => parameter.assign_null(),
+            Value::Int(number) => parameter.assign_int(number),
+            Value::Text(text) => parameter.assign_transient_text(text),
+            Value::Bytes(bytes) => parameter.assign_transient_blob(bytes),
+            Value::List(numbers) => parameter.assign_transient_text(format!("[{}]", numbers.iter().format(","))),
+        }
     }
 }
