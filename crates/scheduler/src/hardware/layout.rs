@@ -8,7 +8,7 @@ use sluice_model::{
     SocketDistribution, Tres,
 };
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Index, Range};
 use std::sync::Arc;
 
 use super::Pools;
@@ -45,10 +45,25 @@ impl Shape {
     }
 }
 
+/// By node. A series shares one, so that a search among thousands of nodes finds them all in the processor's cache.
+#[derive(Debug, Default)]
+pub(crate) struct Shapes {
+    series_of_node: Vec<u32>,
+    of_series: Vec<Shape>,
+}
+
+impl Index<NodeId> for Shapes {
+    type Output = Shape;
+
+    fn index(&self, node: NodeId) -> &Shape {
+        &self.of_series[self.series_of_node[node] as usize]
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Layout {
     pub config: Arc<Config>,
-    pub shapes: Vec<Shape>,
+    pub shapes: Shapes,
     /// Neighbouring nodes that no job could tell apart but by name.
     pub series: Vec<Range<NodeId>>,
     pub partition_nodes: Vec<NodeSet>,
@@ -66,7 +81,7 @@ impl Layout {
         let mut layout = Layout {
             config,
             billing_weights,
-            shapes: Vec::new(),
+            shapes: Shapes::default(),
             series: Vec::new(),
             partition_nodes: Vec::new(),
             features: BTreeMap::new(),
@@ -75,7 +90,6 @@ impl Layout {
         let config = layout.config.clone();
         layout.partition_nodes = config.partitions.iter().map(|partition| layout.set_of(&partition.nodes)).collect();
         for (id, node) in config.nodes.iter().enumerate() {
-            layout.shapes.push(layout.shape_of(id, node));
             for feature in &node.features {
                 let nodes = layout.features.entry(feature.clone());
                 nodes.or_insert_with(|| NodeSet::with_capacity(config.nodes.len())).insert(id);
@@ -102,9 +116,12 @@ impl Layout {
                 |last: NodeId| self.shapes[last].build == build && config.nodes[last].features == node.features;
             match self.series.last_mut().filter(|series| is_like(series.start)) {
                 Some(series) => series.end += 1,
-                None => self.series.push(id..id + 1),
+                None => {
+                    self.shapes.of_series.push(self.shape_of(id, node, build));
+                    self.series.push(id..id + 1);
+                }
             }
-            (self.shapes[id].series, self.shapes[id].build) = (self.series.len() - 1, build);
+            self.shapes.series_of_node.push(self.series.len() as u32 - 1);
         }
     }
 
@@ -113,7 +130,8 @@ impl Layout {
         self.series.iter().filter(|&series| nodes.contains_any_in_range(series.clone())).map(|series| series.start)
     }
 
-    fn shape_of(&self, id: NodeId, node: &NodeConfig) -> Shape {
+    /// For the first node of the next series.
+    fn shape_of(&self, id: NodeId, node: &NodeConfig, build: usize) -> Shape {
         let threads = (node.cpus / (node.sockets * node.cores_per_socket).max(1)).max(1);
         let cpus_per_socket = (node.cpus / node.sockets.max(1)).max(1);
         let cpus = node.cpus.saturating_sub(node.reserved_cpus.len() as u32);
@@ -129,7 +147,18 @@ impl Layout {
         let (pools, entries) = (Pools::new(node, &partitions), node.gres.iter().positions(|gres| gres.name == GPU));
         let gpu_entries =
             entries.map(|entry| (!node.gres[entry].flags.contains(&GresFlag::NoConsume)).then_some(entry)).collect();
-        Shape { cpus, threads, cpus_per_socket, granule, memory, gpus, pools, gpu_entries, series: 0, build: 0 }
+        Shape {
+            cpus,
+            threads,
+            cpus_per_socket,
+            granule,
+            memory,
+            gpus,
+            pools,
+            gpu_entries,
+            series: self.series.len(),
+            build,
+        }
     }
 
     pub fn node(&self, id: NodeId) -> &NodeConfig {

@@ -173,7 +173,7 @@ impl Scheduler {
         let partitions = job.partitions().iter().filter(|_| self.may_count(job));
         let mut entries = Entries::new();
         for (choice, partition) in partitions.enumerate() {
-            let seated = classes.get(choice).and_then(|class| self.queue.classes.get(class));
+            let seated = classes.get(choice).and_then(|class| self.queue.classes.get(class)).map(Arc::as_ref);
             let class = seated.or_else(|| self.queue.find(&ClassKey::new(job, partition)).map(|(_, class)| class));
             let known = class.and_then(|class| Some(Cow::Borrowed(&class.spec.as_ref()?.terms)));
             let terms = known.unwrap_or_else(|| Cow::Owned(self.terms_of(job, partition)));

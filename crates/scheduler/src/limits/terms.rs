@@ -188,7 +188,7 @@ fn capacity(resource: &Resource, nodes: Option<&NodeSet>, layout: &Layout) -> u6
     if let Resource::License(name) = resource {
         return layout.config.licenses.iter().find(|known| known.name == *name).map_or(0, |known| known.count);
     }
-    let ids = (0..layout.shapes.len()).filter(|&id| nodes.is_none_or(|nodes| nodes.contains(id)));
+    let ids = (0..layout.config.nodes.len()).filter(|&id| nodes.is_none_or(|nodes| nodes.contains(id)));
     let each = |id: usize| {
         let node = layout.node(id);
         let gres = node.gres.iter().map(|gres| (&*gres.name, gres.kind.as_deref(), gres.count));

@@ -77,6 +77,11 @@ impl<'a> Site<'a> {
         self.layout.node(self.node)
     }
 
+    /// The first node of its build. It has the same amounts, but a name and devices of its own.
+    pub fn model(&self) -> &'a NodeConfig {
+        self.layout.node(self.layout.series[self.shape().build].start)
+    }
+
     pub fn shape(&self) -> &'a Shape {
         &self.layout.shapes[self.node]
     }
@@ -165,7 +170,7 @@ impl<'a> Site<'a> {
 
     /// Every rule of a node, in one place.
     fn check(&self, claim: &Claim, used: &Load, mut found: impl FnMut(Lack) -> ControlFlow<()>) -> ControlFlow<()> {
-        let (demand, shape, config) = (self.demand, self.shape(), self.config());
+        let (demand, shape, config) = (self.demand, self.shape(), self.model());
         let mut within = |what, requested: u64, used: u64, limit: u64| match requested.saturating_add(used) <= limit {
             true => ControlFlow::Continue(()),
             false => found(Lack { what, requested, limit, used }),
@@ -207,7 +212,7 @@ impl<'a> Site<'a> {
     }
 
     fn is_built_right(&self, claim: &Claim) -> bool {
-        let (request, config) = (&self.demand.request, self.config());
+        let (request, config) = (&self.demand.request, self.model());
         let tasks = claim.slots.saturating_mul(self.demand.counts.tasks_per_slot);
         request.sockets_per_node.is_none_or(|least| config.sockets >= least)
             && request.cores_per_socket.is_none_or(|least| config.cores_per_socket >= least)

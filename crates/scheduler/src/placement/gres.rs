@@ -50,7 +50,7 @@ impl<'a> Taking<'a> {
             *self = rationed;
             return count;
         }
-        let entries = self.site.config().gres.iter().enumerate().filter(|(_, entry)| gres.accepts(entry));
+        let entries = self.site.model().gres.iter().enumerate().filter(|(_, entry)| gres.accepts(entry));
         for rationed in [true, false] {
             for (entry, offered) in entries.clone() {
                 left -= match offered.flags.contains(&GresFlag::NoConsume) {
@@ -69,7 +69,7 @@ impl<'a> Taking<'a> {
     /// What comes with a whole node: its shards if the job asks for any, or else its GPUs, and all the rest.
     pub fn take_the_rest(&mut self) {
         let shards = self.site.demand.wants_shards();
-        for (entry, gres) in self.site.config().gres.iter().enumerate() {
+        for (entry, gres) in self.site.model().gres.iter().enumerate() {
             let unasked = gres.flags.iter().any(|flag| matches!(flag, GresFlag::NoConsume | GresFlag::Explicit));
             if !(unasked || gres.name == SHARD || (shards && gres.name == GPU)) {
                 self.take_from(entry, u64::MAX);
@@ -85,7 +85,7 @@ impl<'a> Taking<'a> {
     }
 
     fn ration_left(&self, entry: usize, rationed: bool) -> u64 {
-        let config = self.site.config();
+        let config = self.site.model();
         let rations = self.site.demand.rations.iter().zip(&self.claim.allotted);
         let rations = rations.filter(|(ration, _)| rationed && ration.covers(&config.gres[entry]));
         rations.map(|(ration, most)| most.saturating_sub(ration.part_of(config, &self.own))).fold(u64::MAX, u64::min)
@@ -94,10 +94,10 @@ impl<'a> Taking<'a> {
     /// Returns how many it has found, up to `most`.
     fn take_from(&mut self, entry: usize, most: u64) -> u64 {
         let (site, gpu_pools) = (self.site, self.site.shape().pools.gpus.clone());
-        let offered = &site.config().gres[entry];
+        let offered = &site.model().gres[entry];
         let mut count = most.min(offered.count.saturating_sub(self.in_use(entry)));
         if offered.name == GPU && !gpu_pools.is_empty() {
-            let gpus = gpu_pools.zip(site.config().each_gpu()).filter(|(_, (owner, _))| *owner == entry);
+            let gpus = gpu_pools.zip(site.model().each_gpu()).filter(|(_, (owner, _))| *owner == entry);
             let idle = gpus.map(|(pool, _)| pool).filter(|&pool| self.in_use(pool) == 0);
             let idle = idle.take(count as usize).collect_vec();
             idle.iter().for_each(|&pool| *self.own.pool_mut(pool) = WHOLE_GPU);
@@ -109,7 +109,7 @@ impl<'a> Taking<'a> {
 
     /// Shards go by the type of their GPU, whether or not `slurm.conf` repeats it.
     fn shared_gpus(&self, kind: Option<&str>) -> Vec<SharedGpu> {
-        let config = self.site.config();
+        let config = self.site.model();
         let gpus = itertools::izip!(self.site.shape().pools.gpus.clone(), config.each_gpu(), &config.shards_per_gpu);
         let gpus = gpus.filter(|(_, (_, gpu), _)| kind.is_none() || kind == gpu.kind.as_deref());
         let shared = gpus.filter_map(|(pool, (_, gpu), &shards)| {

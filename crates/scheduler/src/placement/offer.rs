@@ -85,7 +85,7 @@ impl<'a> Offer<'a> {
     /// Light nodes first, idle CPUs before shared ones, and then whichever takes least from the users of GPUs.
     pub fn standing(&self) -> Standing {
         *self.standing.get_or_init(|| {
-            let (demand, config) = (self.site.demand, self.site.config());
+            let (demand, config) = (self.site.demand, self.site.model());
             let crowded = demand.oversubscribe.is_some() && self.idle_cpus() < self.site.least_claim().held_cpus.into();
             (config.weight, crowded, self.is_wasteful(), if self.site.shape().gpus > 0 { self.strands() } else { 0 })
         })

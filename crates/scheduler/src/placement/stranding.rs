@@ -17,7 +17,7 @@ impl Site<'_> {
     }
 
     fn stranded(&self, load: &Load) -> u64 {
-        let (shape, entries) = (self.shape(), self.config().gres.iter().enumerate());
+        let (shape, entries) = (self.shape(), self.model().gres.iter().enumerate());
         let taken: u64 = match shape.pools.gpus.is_empty() {
             true => entries.filter(|(_, gres)| gres.name == GPU).map(|(pool, _)| load.pool(pool)).sum(),
             false => shape.pools.gpus.clone().filter(|&pool| load.pool(pool) > 0).count() as u64,

@@ -97,7 +97,7 @@ impl Scheduler {
             let (Some(spec), Some(job)) = (&class.spec, head) else { continue };
             let barrier = self.brief_barriers(spec, &job.request).next().map(Arc::new);
             if barrier != class.barrier {
-                self.queue.classes[&id].barrier = barrier;
+                self.queue.class_mut(id).barrier = barrier;
             }
         }
     }

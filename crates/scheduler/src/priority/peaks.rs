@@ -33,9 +33,11 @@ impl Scheduler {
 
     /// What a member of the class has over a job that is submitted now.
     pub(crate) fn kept_points(&self, class: &ClassKey, submitted: Timestamp) -> f64 {
-        let account = class.account.as_ref().filter(|_| !self.priorities.peaks.is_empty());
-        let association =
-            account.and_then(|account| self.book().membership(&class.owner.user, account, &class.partition));
+        if self.priorities.peaks.is_empty() {
+            return 0.0;
+        }
+        let association = (class.account.as_ref())
+            .and_then(|account| self.book().membership(&class.owner.user, account, &class.partition));
         let kept = association.map_or(0.0, |own| self.fair_share_since(own, submitted) - self.fair_share(own));
         kept * self.priority_policy().weight(&PriorityFactor::FairShare)
     }

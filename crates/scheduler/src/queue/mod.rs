@@ -7,6 +7,7 @@ mod waits;
 use imbl::{OrdMap, OrdSet};
 use smallvec::SmallVec;
 use std::ops::Bound;
+use std::sync::Arc;
 
 use crate::Scheduler;
 use crate::planning::Want;
@@ -32,7 +33,7 @@ pub(crate) struct News {
 pub(crate) struct Queue {
     /// By the digest of their keys.
     ids: OrdMap<u64, SmallVec<[ClassId; 1]>>,
-    pub classes: OrdMap<ClassId, Class>,
+    pub classes: OrdMap<ClassId, Arc<Class>>,
     members: OrdSet<(ClassId, Seat)>,
     /// The first member of each class.
     pub heads: OrdSet<(Rank, ClassId)>,
@@ -50,14 +51,18 @@ impl Queue {
     }
 
     pub fn find(&self, key: &ClassKey) -> Option<(ClassId, &Class)> {
-        self.ids.get(&key.digest())?.iter().map(|&id| (id, &self.classes[&id])).find(|(_, class)| *class.key == *key)
+        self.ids.get(&key.digest())?.iter().map(|&id| (id, &*self.classes[&id])).find(|(_, class)| *class.key == *key)
+    }
+
+    pub fn class_mut(&mut self, id: ClassId) -> &mut Class {
+        Arc::make_mut(&mut self.classes[&id])
     }
 
     /// The class goes again with its last member.
     pub fn open(&mut self, class: Class) -> ClassId {
         self.last_id = self.last_id.next();
         self.ids.entry(class.key.digest()).or_default().push(self.last_id);
-        self.classes.insert(self.last_id, class);
+        self.classes.insert(self.last_id, Arc::new(class));
         self.last_id
     }
 
@@ -132,7 +137,7 @@ impl Scheduler {
         if let Some(new) = new.filter(|&new| Some(new) != old) {
             self.queue.heads.insert((new, id));
             self.queue.wants.extend(want.map(|want| ((new, id), want)));
-            self.queue.classes[&id].head = Some(new);
+            self.queue.class_mut(id).head = Some(new);
         }
         if new.is_none() {
             self.queue.close(id);
@@ -151,7 +156,8 @@ impl Scheduler {
         for (rank, id) in std::mem::take(&mut self.queue.heads) {
             let Some(job) = self.job(rank.job()) else { continue };
             let class = &self.queue.classes[&id];
-            self.queue.classes[&id] = Class { head: None, clock: class.clock.clone(), ..renew(self, class, job) };
+            self.queue.classes[&id] =
+                Arc::new(Class { head: None, clock: class.clock.clone(), ..renew(self, class, job) });
             self.find_head(id);
         }
         self.queue.disturb();

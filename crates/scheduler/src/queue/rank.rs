@@ -50,6 +50,9 @@ impl Seat {
 pub(crate) struct Standing {
     tier: u32,
     preempting_power: u32,
+    has_reservation: bool,
+    nice: i32,
+    fixed_priority: Option<u32>,
     /// Of multifactor priority, all but age.
     points: f64,
 }
@@ -101,26 +104,31 @@ impl Scheduler {
 
     /// `job` is any member.
     pub(crate) fn standing(&self, job: &Job, class: &Class) -> Standing {
-        let Some(spec) = &class.spec else { return Standing::default() };
+        let ClassKey { nice, fixed_priority, ref reservation, .. } = *class.key;
+        let asked = Standing { has_reservation: reservation.is_some(), nice, fixed_priority, ..Standing::default() };
+        let Some(spec) = &class.spec else { return asked };
         Standing {
             tier: self.layout.partition(spec.demand.partition).priority_tier,
             preempting_power: self.preempting_power(spec.terms.qos.as_ref()),
             points: if self.is_multifactor() { self.class_points(job, &class.key.partition, &spec.tres) } else { 0.0 },
+            ..asked
         }
     }
 
     pub(crate) fn rank(&self, class: &Class, seat: Seat) -> Rank {
-        let (key, standing) = (&class.key, class.standing);
-        let points = standing.points + self.kept_points(key, seat.submitted);
-        let priority = match key.fixed_priority {
+        let standing = class.standing;
+        let points = standing.points + self.kept_points(&class.key, seat.submitted);
+        let priority = match standing.fixed_priority {
             Some(fixed) => fixed,
-            None if self.ranks_by_record() => seat.base_priority.0.saturating_add_signed(key.nice.saturating_neg()),
+            None if self.ranks_by_record() => {
+                seat.base_priority.0.saturating_add_signed(standing.nice.saturating_neg())
+            }
             None if !self.age_counts() || seat.is_ageless() => points as u32,
             None => (points + self.age_points(Some(seat.accrues_since))) as u32,
         };
         Rank {
             preempting_power: Reverse(standing.preempting_power),
-            unreserved: key.reservation.is_none(),
+            unreserved: !standing.has_reservation,
             tier: Reverse(standing.tier),
             priority: Reverse(priority.max(1)),
             seat,

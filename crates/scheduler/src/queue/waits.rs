@@ -116,16 +116,18 @@ impl Scheduler {
         let reason = self.rough_reason(class);
         if class.clock.running.is_none_or(|(running, _)| running != reason) {
             let clock = WaitClock { totals: class.clock.at(self.now), running: Some((reason, self.now)) };
-            self.queue.classes[&id].clock = Arc::new(clock);
+            self.queue.class_mut(id).clock = Arc::new(clock);
         }
     }
 
     /// As `squeue` has it, but for limits that only a placement would show.
     pub(crate) fn rough_reason(&self, class: &Class) -> Reason {
         let open = || {
-            let (spec, job) = (class.spec.as_ref()?, self.job(class.head?.job())?);
+            let spec = class.spec.as_ref()?;
             let excess = self.excesses(spec, spec.least_size(), Against::PresentUse).next();
-            excess.map(|excess| excess.cap.reason()).or_else(|| Some(self.reserved(spec, &job.request)?.reason()))
+            let head = class.head.filter(|_| !self.reservations.is_empty());
+            let reserved = || Some(self.reserved(spec, &self.job(head?.job())?.request)?.reason());
+            excess.map(|excess| excess.cap.reason()).or_else(reserved)
         };
         class.barrier.as_ref().map(|barrier| barrier.reason()).or_else(open).unwrap_or(Reason::Priority)
     }

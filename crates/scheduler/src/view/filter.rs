@@ -1,7 +1,7 @@
 //! Finding the jobs that a filter names, through an index where there is one.
 
 use itertools::{Either, Itertools};
-use sluice_model::{ArrayTasks, Job, JobFilter, JobRef, JobState, TaskSet};
+use sluice_model::{ArrayTasks, Job, JobFilter, JobRef, JobRequest, JobState, TaskSet};
 use std::sync::Arc;
 
 use crate::Scheduler;
@@ -68,18 +68,19 @@ fn has_state(job: &Job, states: &[JobState]) -> bool {
 /// Every part of the filter but the ids and the states.
 pub(crate) fn passes(job: &Job, filter: &JobFilter) -> bool {
     let request = &job.request;
-    let among = |list: &[String], value: Option<&str>| {
-        list.is_empty() || value.is_some_and(|value| list.iter().any(|entry| entry.eq_ignore_ascii_case(value)))
+    // Most lists are empty, and then the request need not be fetched from memory.
+    let among = |list: &[String], value: fn(&JobRequest) -> Option<&str>| {
+        list.is_empty() || value(request).is_some_and(|own| list.iter().any(|entry| entry.eq_ignore_ascii_case(own)))
     };
     let mut nodes = job.allocation.iter().flat_map(|allocation| allocation.node_names());
     (filter.users.is_empty() || filter.users.contains(&job.owner.uid))
         && (filter.partitions.is_empty() || job.partitions().iter().any(|name| filter.partitions.contains(name)))
-        && among(&filter.names, Some(&request.name))
-        && among(&filter.accounts, request.account.as_deref())
-        && among(&filter.qos, request.qos.as_deref().or(Some(sluice_model::DEFAULT_QOS)))
+        && among(&filter.names, |request| Some(&request.name))
+        && among(&filter.accounts, |request| request.account.as_deref())
+        && among(&filter.qos, |request| request.qos.as_deref().or(Some(sluice_model::DEFAULT_QOS)))
         && (filter.licenses.is_empty()
             || request.resources.licenses.iter().any(|own| filter.licenses.contains(&own.name)))
-        && among(&filter.wckeys, request.wckey.as_deref())
-        && among(&filter.reservations, request.reservation.as_deref())
+        && among(&filter.wckeys, |request| request.wckey.as_deref())
+        && among(&filter.reservations, |request| request.reservation.as_deref())
         && (filter.nodes.is_empty() || nodes.any(|node| filter.nodes.iter().any(|wanted| wanted == node)))
 }

@@ -1,11 +1,13 @@
 //! The queue as `squeue` and `scontrol show job` see it.
 
+use foldhash::fast::FixedState;
+use itertools::Itertools;
 use sluice_model::text::hostlist;
 use sluice_model::{
     ArrayTasks, Blocker, Hold, Identity, Job, JobFilter, JobState, JobView, OverSubscribe, Reason, Refusal,
     RefusalCode, Sharing, Timestamp,
 };
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Match;
@@ -15,7 +17,7 @@ use crate::queue::ClassId;
 use crate::{Forecast, Scheduler};
 
 /// What stops each class, other than the jobs that run or are ahead. Found once for each query.
-pub(super) type Obstacles = BTreeMap<ClassId, Option<Arc<Blocker>>>;
+pub(super) type Obstacles = HashMap<ClassId, Option<Arc<Blocker>>, FixedState>;
 
 /// For a job that does not wait: why it failed, a hold, or what it waited for when it was cancelled.
 fn lasting_reason(job: &Job) -> Reason {
@@ -29,6 +31,18 @@ fn lasting_reason(job: &Job) -> Reason {
         _ if job.begin > job.ended => Reason::BeginTime,
         _ => Reason::None,
     }
+}
+
+/// The next few, with what a view needs of them in the processor's cache. Most of a long listing's time would be spent
+/// waiting for memory, and in a loop as short as this one those waits overlap.
+fn fetch_some<'a>(found: &mut impl Iterator<Item = Match<'a>>) -> Option<Vec<Match<'a>>> {
+    let some = found.take(32).collect_vec();
+    for Match { job, .. } in &some {
+        let first_letters = [Some(&job.request.name), job.partitions().first()].map(|text| text?.bytes().next());
+        let own = (job.submitted, job.started, job.array.is_some(), job.dependency.conditions.len());
+        std::hint::black_box((first_letters, own, job.request.resources.sharing, job.needs.nodes, job.needs.tres.cpus));
+    }
+    (!some.is_empty()).then_some(some)
 }
 
 impl Scheduler {
@@ -56,10 +70,13 @@ impl Scheduler {
         let partitions = self.config().partitions.iter();
         let concealed: Vec<&String> =
             partitions.filter(|p| filter.visible_only && self.conceals(p, caller)).map(|p| &p.name).collect();
-        let visible = move |found: &Match| !found.job.partitions().iter().all(|name| concealed.contains(&name));
-        let mut obstacles = Obstacles::new();
+        let visible = move |found: &Match| {
+            concealed.is_empty() || !found.job.partitions().iter().all(|name| concealed.contains(&name))
+        };
+        let mut obstacles = Obstacles::default();
         let view = move |found| self.job_view(found, with_records, forecast, &mut obstacles);
-        Ok(self.matching(filter).filter(visible).filter(|found| self.may_see_job(caller, found.job)).map(view))
+        let shown = self.matching(filter).filter(visible).filter(|found| self.may_see_job(caller, found.job));
+        Ok(shown.batching(fetch_some).flatten().map(view))
     }
 
     pub(super) fn job_view(
