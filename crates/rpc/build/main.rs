@@ -12,7 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     files.sort();
     let schema = protox::compile(files, ["proto"]).map_err(|error| format!("{error:?}"))?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("conversions.rs"), conversions::generate(&schema))?;
+    let builder = tonic_prost_build::configure().build_transport(false).codec_path("crate::codec::LeanCodec");
     // Most views come without their record, and room for it would make each ten times as large.
-    tonic_prost_build::configure().build_transport(false).boxed("JobView.record").compile_fds(schema)?;
+    builder.boxed("JobView.record").compile_fds(schema)?;
     Ok(())
 }

@@ -8,6 +8,7 @@
 mod allowance;
 mod caller;
 mod client;
+mod codec;
 mod direct;
 mod discovery;
 mod error;

@@ -127,6 +127,10 @@ impl Attachment {
         loop {
             if taken.is_none() {
                 taken = self.exchange.take()?;
+                // The keeper stays until it hears this.
+                if taken == Some(FromStep::Finished) {
+                    self.exchange.acknowledge();
+                }
             }
             tokio::select! {
                 Some(message) = self.waiting.recv() => self.exchange.send(message),

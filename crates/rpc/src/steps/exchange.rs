@@ -13,6 +13,8 @@ use crate::wire::{Malformed, Wire};
 const HEADER_BYTES: usize = 12;
 /// A sender of bulk data pauses while this much is not acknowledged.
 const WINDOW_BYTES: usize = 1 << 20;
+/// Less is acknowledged only along with a message, since each word wakes a daemon and a keeper.
+const WORTH_A_WORD: usize = WINDOW_BYTES / 32;
 
 #[derive(Default)]
 pub struct Exchange {
@@ -31,6 +33,8 @@ struct Progress {
     queued: u64,
     /// The last value of `taken` that was put into `outgoing`.
     told: u64,
+    /// The size of the frames that have been taken since.
+    untold_bytes: usize,
     outgoing: Bytes,
     incoming: Bytes,
 }
@@ -89,17 +93,27 @@ impl Exchange {
 
     pub fn reconnect(&mut self) {
         self.connection = Progress::default();
+        // The last word may have been lost, and the other end may be waiting for it.
+        self.acknowledge();
+    }
+
+    /// Tells what has been taken, however little that is.
+    pub fn acknowledge(&mut self) {
+        if self.connection.told < self.taken {
+            self.connection.untold_bytes = WORTH_A_WORD;
+        }
     }
 
     pub fn has_outgoing(&self) -> bool {
-        let Progress { queued, told, outgoing, .. } = &self.connection;
-        !outgoing.rest().is_empty() || *told < self.taken || self.sent() > self.acknowledged.max(*queued)
+        let Progress { queued, untold_bytes, outgoing, .. } = &self.connection;
+        !outgoing.rest().is_empty() || *untold_bytes >= WORTH_A_WORD || self.sent() > self.acknowledged.max(*queued)
     }
 
     /// The next bytes for the connection, `most` at most. Follow it with `wrote`.
     pub fn outgoing(&mut self, most: usize) -> &[u8] {
-        let Progress { queued, told, outgoing, .. } = &mut self.connection;
+        let Progress { queued, told, untold_bytes, outgoing, .. } = &mut self.connection;
         if outgoing.rest().is_empty() {
+            *untold_bytes = 0;
             if std::mem::replace(told, self.taken) < self.taken {
                 outgoing.append(&header(self.taken, 0));
             }
@@ -140,6 +154,7 @@ impl Exchange {
             } else if number > self.taken {
                 let message = T::from_wire(W::decode(payload).map_err(|_| Malformed("frame"))?)?;
                 self.taken = number;
+                self.connection.untold_bytes += HEADER_BYTES + length;
                 return Ok(Some(message));
             }
         }
@@ -190,6 +205,39 @@ mod tests {
         }
     }
 
+    fn settle(one: &mut End, other: &mut End) {
+        let turn = |near: &mut End, far: &mut End| {
+            let has_news = near.exchange.has_outgoing() || !far.in_flight.is_empty();
+            if near.exchange.has_outgoing() {
+                near.write_to(far, 1000);
+            }
+            far.read(1000);
+            has_news
+        };
+        while turn(one, other) | turn(other, one) {}
+    }
+
+    #[test]
+    fn a_little_goes_unacknowledged_but_a_full_window_opens_even_if_the_word_is_lost() {
+        let (mut sender, mut receiver) = (End::default(), End::default());
+        sender.exchange.send(ToStep::Signal(Signal(0)));
+        settle(&mut sender, &mut receiver);
+        assert_eq!((receiver.received.len(), sender.exchange.is_drained()), (1, false));
+        for is_lost in [false, true] {
+            while sender.exchange.has_room() {
+                sender.exchange.send(ToStep::Input(vec![0; 1000].into()));
+            }
+            if is_lost {
+                sender.write_to(&mut receiver, usize::MAX);
+                receiver.read(usize::MAX);
+                receiver.write_to(&mut sender, usize::MAX);
+                [&mut sender, &mut receiver].into_iter().for_each(End::cut);
+            }
+            settle(&mut sender, &mut receiver);
+            assert!(sender.exchange.has_room(), "lost: {is_lost}");
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
@@ -211,11 +259,9 @@ mod tests {
                     _ => near.read(size),
                 }
             }
-            while [&one, &other].iter().any(|end| end.exchange.has_outgoing() || !end.in_flight.is_empty()) {
-                one.write_to(&mut other, 1000);
-                other.write_to(&mut one, 1000);
-                [&mut one, &mut other].into_iter().for_each(|end| end.read(1000));
-            }
+            settle(&mut one, &mut other);
+            [&mut one, &mut other].into_iter().for_each(|end| end.exchange.acknowledge());
+            settle(&mut one, &mut other);
             prop_assert!(one.exchange.is_drained() && other.exchange.is_drained());
             prop_assert_eq!((one.received, other.received), (other.sent, one.sent));
         }
