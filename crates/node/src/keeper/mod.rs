@@ -65,7 +65,7 @@ struct Keeper<'a> {
     leave_at: Option<Instant>,
 }
 
-/// The keeper's `main`.
+/// The keeper's `main`. It leaves the step's cgroup to the supervisor.
 pub fn keep(
     process: SingleThreaded,
     job: &Plan,
@@ -88,9 +88,7 @@ pub fn keep(
         stopped: false,
         leave_at: None,
     };
-    let end = keeper.run();
-    confinement.dissolve();
-    Ok(end)
+    Ok(keeper.run())
 }
 
 impl Keeper<'_> {

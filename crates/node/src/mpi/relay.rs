@@ -152,12 +152,12 @@ impl<'a> Relay<'a> {
     }
 }
 
-fn read_out(mut server: &UnixStream, srun: &mut StepDoor) -> io::Result<()> {
-    let mut piece = [0; PIECE_BYTES];
+fn read_out(server: &UnixStream, srun: &mut StepDoor) -> io::Result<()> {
     while srun.has_room() {
-        match server.read(&mut piece)? {
+        let mut piece = Vec::with_capacity(PIECE_BYTES);
+        match rustix::io::read(server, rustix::buffer::spare_capacity(&mut piece))? {
             0 => return Err(ErrorKind::UnexpectedEof.into()),
-            count => srun.send(FromStep::Mpi(piece[..count].into())),
+            _ => srun.send(FromStep::Mpi(piece.into())),
         }
     }
     Ok(())

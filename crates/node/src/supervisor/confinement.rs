@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::cgroup::{Cgroup, Limits};
+use crate::cgroup::Cgroup;
 use crate::plan::{Plan, StepPlan};
 use crate::{process, spool, sys};
-use sluice_model::{StepId, Uid};
+use sluice_model::Uid;
 
 /// Between rounds of SIGKILL.
 pub const KILL_INTERVAL: Duration = Duration::from_millis(20);
@@ -40,10 +40,8 @@ impl Confinement {
     }
 
     pub fn of_step(job: &Plan, plan: &StepPlan) -> Result<Self> {
-        let cgroup =
-            job.bounds.cgroup.as_ref().map(|job| job.child(&spool::step_name(plan.step.id.step), &plan.limits));
         let affinity = plan.places.as_ref().map(|places| places.iter().map(|place| place.cpu).collect());
-        Confinement { cgroup, affinity }.created(|step| step.create(&plan.limits))
+        Confinement { cgroup: cgroup_of_step(job, plan), affinity }.created(|step| step.create(&plan.limits))
     }
 
     fn created(self, create: impl FnOnce(&Cgroup) -> Result<()>) -> Result<Self> {
@@ -107,9 +105,8 @@ pub fn signal_script_tree(keepers: &[Pid], number: i32) {
     descendants(keepers).into_iter().for_each(|process| sys::signal(process, number));
 }
 
-/// Kills the tasks of a keeper that died. The cgroup goes with the job's.
-pub fn clear_step(job: &Plan, step: StepId) {
-    job.bounds.cgroup.as_ref().map(|job| clear(&job.child(&spool::step_name(step), &Limits::default())));
+pub fn cgroup_of_step(job: &Plan, plan: &StepPlan) -> Option<Cgroup> {
+    job.bounds.cgroup.as_ref().map(|job| job.child(&spool::step_name(plan.step.id.step), &plan.limits))
 }
 
 fn descendants(cut_off: &[Pid]) -> Vec<Pid> {
@@ -117,7 +114,7 @@ fn descendants(cut_off: &[Pid]) -> Vec<Pid> {
 }
 
 /// One round of emptying and removing a cgroup. True once it has no processes.
-fn clear(cgroup: &Cgroup) -> bool {
+pub fn clear(cgroup: &Cgroup) -> bool {
     if cgroup.remove().is_ok() {
         return true;
     }

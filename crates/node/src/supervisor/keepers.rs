@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::door::Door;
 use super::{confinement, end_without_usage, fault};
+use crate::cgroup::Cgroup;
 use crate::keeper::{self, StepOrder};
 use crate::plan::{Plan, StepPlan};
 use crate::spool;
@@ -18,7 +19,13 @@ use crate::sys::SingleThreaded;
 use sluice_model::{Exit, ScriptResult, StepId};
 
 #[derive(Default)]
-pub struct Keepers(BTreeMap<Pid, (StepId, UnixStream)>);
+pub struct Keepers(BTreeMap<Pid, Keeper>);
+
+struct Keeper {
+    step: StepId,
+    channel: UnixStream,
+    cgroup: Option<Cgroup>,
+}
 
 impl Keepers {
     pub fn processes(&self) -> Vec<Pid> {
@@ -60,28 +67,33 @@ impl Keepers {
             i32::from(spool::record_end_patiently(&folder, &end).is_err())
         });
         let keeper = keeper.context("cannot start a process")?;
-        self.0.extend(ours.map(|ours| (keeper, (step, ours))));
+        let cgroup = confinement::cgroup_of_step(job, plan);
+        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, cgroup })));
         Ok(())
     }
 
     /// To one step, or to all.
     pub fn tell(&self, only: Option<StepId>, order: StepOrder) {
-        for (_, channel) in self.0.values().filter(|(step, _)| only.is_none_or(|only| only == *step)) {
+        for Keeper { channel, .. } in self.0.values().filter(|keeper| only.is_none_or(|only| only == keeper.step)) {
             // A keeper that has just ended needs no more orders.
             let _ = spool::frame(&order).and_then(|frame| (&*channel).write_all(&frame));
         }
     }
 
     /// Takes note of a child's end, if it was a keeper.
-    pub fn ended(&mut self, child: Pid, exit: Exit, job: &Plan, door: &mut Door) {
-        let Some((step, _)) = self.0.remove(&child) else { return };
+    pub fn ended(&mut self, child: Pid, exit: Exit, door: &mut Door) {
+        let Some(Keeper { step, cgroup, .. }) = self.0.remove(&child) else { return };
+        // What this leaves of the cgroup goes with the job's.
+        let clear = || _ = cgroup.as_ref().map(confinement::clear);
         if exit != Exit::Code(0) {
-            confinement::clear_step(job, step);
+            clear();
             let end = end_without_usage(ScriptResult::Lost);
             if spool::record_end(Path::new(&spool::step_name(step)), &end).is_err() {
                 door.tell_step_end(step, &end);
             }
         }
         door.announce_step_end();
+        // Removing it takes a millisecond, which `srun` need not wait for.
+        clear();
     }
 }

@@ -5,6 +5,7 @@
 //! process, and samples of all processes together.
 
 use nix::unistd::{Pid, SysconfVar, sysconf};
+use std::cell::OnceCell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -28,20 +29,27 @@ pub struct Meter<'a> {
     transferred_before: [u64; 2],
     /// The bytes that keepers read and wrote, once there have been any keepers.
     transferred_by_steps: Option<[u64; 2]>,
+    /// By all children, as of when this meter last reaped one.
+    transferred_so_far: OnceCell<[u64; 2]>,
 }
 
 impl<'a> Meter<'a> {
     pub fn start(cgroup: Option<&'a Cgroup>) -> Self {
-        let started = Instant::now();
+        let (started, transferred_before) = (Instant::now(), transferred_by_children());
         Meter {
             cgroup,
             started,
             next_sample: started + SHORTEST_INTERVAL,
             usage: Usage::default(),
             gpus: GpuMeter::default(),
-            transferred_before: transferred_by_children(),
+            transferred_before,
             transferred_by_steps: None,
+            transferred_so_far: transferred_before.into(),
         }
+    }
+
+    fn transferred(&self) -> [u64; 2] {
+        *self.transferred_so_far.get_or_init(transferred_by_children)
     }
 
     /// Often at first, so that short jobs are seen, then more and more seldom.
@@ -63,12 +71,12 @@ impl<'a> Meter<'a> {
     pub fn reap(&mut self, keepers: &[Pid]) -> (Vec<(Pid, Exit)>, bool) {
         let mut ended = Vec::new();
         loop {
-            let before = if keepers.is_empty() { [0, 0] } else { transferred_by_children() };
+            let before = if keepers.is_empty() { [0, 0] } else { self.transferred() };
             match sys::reap() {
                 Reaped::Child(child, exit, used) => {
+                    self.transferred_so_far.take();
                     if keepers.contains(&child) {
-                        let (after, earlier) =
-                            (transferred_by_children(), self.transferred_by_steps.unwrap_or_default());
+                        let (after, earlier) = (self.transferred(), self.transferred_by_steps.unwrap_or_default());
                         self.transferred_by_steps =
                             Some([0, 1].map(|way| earlier[way] + after[way].saturating_sub(before[way])));
                     } else {
@@ -110,7 +118,7 @@ impl<'a> Meter<'a> {
         {
             (usage.user_micros, usage.system_micros) = (user, system);
         }
-        let (all, steps) = (transferred_by_children(), self.transferred_by_steps.unwrap_or_default());
+        let (all, steps) = (self.transferred(), self.transferred_by_steps.unwrap_or_default());
         [usage.read_bytes, usage.written_bytes] =
             [0, 1].map(|way| all[way].saturating_sub(self.transferred_before[way] + steps[way]));
         usage

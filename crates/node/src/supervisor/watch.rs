@@ -155,7 +155,7 @@ impl Watch<'_> {
             if self.script.take_if(|script| *script == child).is_some() {
                 self.script_ended(child, exit);
             }
-            self.keepers.ended(child, exit, self.plan, self.door);
+            self.keepers.ended(child, exit, self.door);
         }
         others_left
     }

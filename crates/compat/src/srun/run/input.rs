@@ -2,7 +2,8 @@
 
 use bstr::BString;
 use nix::sys::signal::{SIGTTIN, SigSet};
-use std::io::{ErrorKind, IsTerminal, Read};
+use rustix::buffer::spare_capacity;
+use std::io::{ErrorKind, IsTerminal};
 use std::{fs::File, thread, time::Duration};
 use tokio::sync::mpsc;
 
@@ -10,14 +11,14 @@ const PIECE_BYTES: usize = 64 << 10;
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 
 /// The last piece is empty.
-pub fn read(mut source: File) -> mpsc::Receiver<BString> {
+pub fn read(source: File) -> mpsc::Receiver<BString> {
     let (pieces, receiver) = mpsc::channel(1);
     thread::spawn(move || {
         // `srun ... &` must not be stopped for reading the terminal. It gets EIO until it is in the foreground.
         let _ = SigSet::from(SIGTTIN).thread_block();
-        let mut buffer = vec![0; PIECE_BYTES];
         loop {
-            let length = match source.read(&mut buffer) {
+            let mut piece = Vec::with_capacity(PIECE_BYTES);
+            let length = match rustix::io::read(&source, spare_capacity(&mut piece)).map_err(std::io::Error::from) {
                 Ok(length) => length,
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 Err(error) if error.kind() == ErrorKind::WouldBlock || is_in_background(&error, &source) => {
@@ -27,7 +28,7 @@ pub fn read(mut source: File) -> mpsc::Receiver<BString> {
                 // As under nohup, which leaves an input that cannot be read.
                 Err(_) => 0,
             };
-            if pieces.blocking_send(buffer[..length].into()).is_err() || length == 0 {
+            if pieces.blocking_send(piece.as_slice().into()).is_err() || length == 0 {
                 return;
             }
         }
