@@ -7,10 +7,11 @@ use sluice_model::{
 use sluice_scheduler::Scheduler;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use crate::discretion::Discretion;
-use crate::turns::Turn;
+use crate::turns::{self, Turn};
 use crate::{Shared, leadership, now};
 
 const PAGE_JOBS: usize = 512;
@@ -23,8 +24,10 @@ type Answers = mpsc::Sender<Result<Answer, Refusal>>;
 
 pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mpsc::Receiver<Result<Answer, Refusal>> {
     let (answers, receiver) = mpsc::channel(2);
-    tokio::task::spawn_blocking(move || {
-        let turn = shared.turns.take();
+    let is_small = matches!(query, Query::Settings | Query::Ping);
+    let threads = if is_small { Handle::current() } else { turns::background().handle().clone() };
+    threads.spawn_blocking(move || {
+        let turn = if is_small { shared.turns.skip() } else { shared.turns.take() };
         let snapshot = Scheduler::clone(&shared.snapshot.load()).seen_at(now());
         let discretion = Discretion::towards(&caller, &snapshot);
         let last = Inquiry { shared: &shared, snapshot, caller, discretion, answers: &answers, turn: &turn }.run(query);

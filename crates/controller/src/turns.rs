@@ -3,8 +3,22 @@
 
 use std::cell::Cell;
 use std::num::NonZero;
-use tokio::runtime::Handle;
+use std::sync::LazyLock;
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// A listing still gets a tenth of a processor that a job keeps busy.
+const NICE: i32 = 10;
+
+/// Its threads give way, so that the engine need not share a processor with them by halves.
+pub(crate) fn background() -> &'static Runtime {
+    static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
+        let give_way = || _ = rustix::process::setpriority_process(None, NICE);
+        let runtime = Builder::new_current_thread().thread_name("listing").on_thread_start(give_way).build();
+        runtime.expect("a runtime without I/O asks nothing of the system")
+    });
+    &THREADS
+}
 
 pub(crate) struct Turns(Semaphore);
 
@@ -22,8 +36,14 @@ pub(crate) struct Turn<'a> {
 }
 
 impl Turns {
+    /// On the query's own thread: if it had to wait for one with the turn in hand, all of them might wait for that turn.
     pub fn take(&self) -> Turn<'_> {
         Turn { turns: self, held: Cell::new(self.next()) }
+    }
+
+    /// For a query that is too small to be worth a place.
+    pub fn skip(&self) -> Turn<'_> {
+        Turn { turns: self, held: Cell::new(None) }
     }
 
     fn next(&self) -> Option<SemaphorePermit<'_>> {

@@ -1,7 +1,6 @@
 //! Writes rows as lines of columns.
 
 use std::io::{self, Write};
-use std::iter::repeat_n;
 
 use super::{Field, Subject, Value};
 
@@ -32,8 +31,9 @@ impl<S: Subject> Cell<S> {
         if out.len() > width && matches!(value, Value::Starred(_)) {
             out[width - 1] = b'*';
         }
-        if self.right {
-            out.splice(..0, repeat_n(b' ', width.saturating_sub(out.len())));
+        if let Some(padding) = width.checked_sub(out.len()).filter(|_| self.right) {
+            out.resize(width, b' ');
+            out.rotate_right(padding);
         }
         if !(self.right && self.field.overflows && matches!(value, Value::Duration(_) | Value::Host(_))) {
             out.resize(width, b' ');
@@ -84,8 +84,9 @@ impl<S: Subject> Layout<S> {
     pub fn write_rows<'r, 'a: 'r>(&self, out: &mut impl Write, rows: &[&'r S::Row<'a>]) -> io::Result<()> {
         // Most cells are the same as the one above, and are not formatted again.
         let mut above: Vec<(Option<Value>, Vec<u8>)> = vec![(None, Vec::new()); self.columns.len()];
+        let mut line = Vec::new();
         for row in rows {
-            out.write_all(&self.prefix)?;
+            line.clone_from(&self.prefix);
             for ((cell, suffix), (known, text)) in self.columns.iter().zip(&mut above) {
                 let value = (cell.field.value)(row);
                 if known.as_ref() != Some(&value) {
@@ -93,9 +94,10 @@ impl<S: Subject> Layout<S> {
                     text.extend_from_slice(suffix);
                     *known = Some(value);
                 }
-                out.write_all(text)?;
+                line.extend_from_slice(text);
             }
-            out.write_all(b"\n")?;
+            line.push(b'\n');
+            out.write_all(&line)?;
         }
         Ok(())
     }

@@ -89,6 +89,10 @@ fn list<Q: Queue>(console: &mut Console, client: &Client, settings: &Settings) -
         if console.shows_notes() && !settings.steps && !settings.only_state {
             point_to_why(console, &jobs);
         }
+        // The exit frees a long list all at once.
+        if settings.reporting.interval.is_none() {
+            std::mem::forget(jobs);
+        }
         Ok(())
     })
 }
