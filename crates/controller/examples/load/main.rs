@@ -2,13 +2,16 @@
 //!
 //! usage: load NODES WAITING_JOBS ENDED_JOBS [FOLDER]
 //!
-//! The generated store is kept in FOLDER, if one is named, and used again by the next run.
+//! The generated store is kept in FOLDER, if one is named, and used again by the next run. Its running jobs reach their
+//! time limits within hours, so it does not keep.
 
 mod controller;
+mod history;
 mod measures;
 mod nodes;
 mod seed;
 mod site;
+mod timing;
 
 use anyhow::{Context, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -47,5 +50,5 @@ fn main() -> anyhow::Result<()> {
         std::fs::copy(file.path(), &copy)?;
         std::fs::File::open(copy)?.sync_all()?;
     }
-    measures::run(&site, waiting)
+    measures::run(&site, waiting, ended)
 }

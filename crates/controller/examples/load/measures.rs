@@ -1,4 +1,4 @@
-//! What is measured, in order. Each loop has a fixed count.
+//! What is measured, in order.
 
 use anyhow::{Context, ensure};
 use fastrand::Rng;
@@ -9,8 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::controller::{Controller, PATIENCE};
-use crate::nodes::Nodes;
+use crate::history;
+use crate::nodes::{Answered, Nodes};
 use crate::site::{self, Site};
+use crate::timing::{show, timed};
 
 const ENDS: usize = 1000;
 const SUBMISSIONS: usize = 200;
@@ -26,7 +28,7 @@ struct Rig<'a> {
     random: Rng,
 }
 
-pub fn run(site: &Site, waiting: usize) -> anyhow::Result<()> {
+pub fn run(site: &Site, waiting: usize, ended: u32) -> anyhow::Result<()> {
     let mut rig = Rig { site, nodes: Nodes::new(site)?, random: Rng::with_seed(3) };
     // The first controller hands the nodes their jobs, and is then killed.
     let first = Controller::start(&site.folder)?;
@@ -54,24 +56,12 @@ pub fn run(site: &Site, waiting: usize) -> anyhow::Result<()> {
     rig.time_submissions(client)?;
     rig.time_accounts(client)?;
     rig.time_polling(client)?;
+    if ended > 0 {
+        history::time_queries(client, site, ended, &mut rig.random)?;
+        rig.time_purge(client)?;
+    }
     println!("{:44}{} MiB", "the controller's peak memory", controller.peak_mib()?);
     Ok(())
-}
-
-fn show(what: &str, times: impl IntoIterator<Item = Duration>) {
-    let mut times: Vec<f64> = times.into_iter().map(|time| time.as_secs_f64() * 1e3).collect();
-    times.sort_by(f64::total_cmp);
-    let at = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1];
-    match times.len() {
-        0 => println!("{what:44}never"),
-        1 => println!("{what:44}{:.1} ms", at(100)),
-        count => println!("{what:44}median {:.1} ms, p99 {:.1} ms, most {:.1} ms, of {count}", at(50), at(99), at(100)),
-    }
-}
-
-fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<Duration, E> {
-    let began = Instant::now();
-    work().map(|_| began.elapsed())
 }
 
 fn list(client: &Client, user: Option<Uid>, mut each: impl FnMut(JobView)) -> anyhow::Result<()> {
@@ -108,11 +98,15 @@ fn count_queue(client: &Client) -> anyhow::Result<Vec<JobId>> {
     Ok(waiting)
 }
 
+fn show_ends(circumstance: &str, ends: &[Answered]) {
+    show(&format!("end to acknowledgement{circumstance}"), ends.iter().map(|end| end.acknowledged));
+    show(&format!("end to next start{circumstance}"), ends.iter().filter_map(|end| end.next_start));
+}
+
 impl Rig<'_> {
     fn time_ends(&mut self, circumstance: &str) -> anyhow::Result<()> {
         let ends = (0..ENDS).map(|_| self.nodes.end_a_job(&mut self.random)).collect::<Result<Vec<_>, _>>()?;
-        show(&format!("end to acknowledgement{circumstance}"), ends.iter().map(|end| end.acknowledged));
-        show(&format!("end to next start{circumstance}"), ends.iter().filter_map(|end| end.next_start));
+        show_ends(circumstance, &ends);
         Ok(())
     }
 
@@ -152,6 +146,17 @@ impl Rig<'_> {
         let (_, version) = client.accounts()?;
         show("sacctmgr add user", [timed(|| client.change(Change::Accounts { version, edits }))?]);
         Ok(())
+    }
+
+    fn time_purge(&mut self, client: &Client) -> anyhow::Result<()> {
+        std::thread::scope(|scope| {
+            let (purge, mut ends) = (scope.spawn(|| history::time_purge(client)), Vec::new());
+            while !purge.is_finished() {
+                ends.push(self.nodes.end_a_job(&mut self.random)?);
+            }
+            show_ends(", meanwhile", &ends);
+            purge.join().ok().context("the purge panicked")?
+        })
     }
 
     fn time_polling(&mut self, client: &Client) -> anyhow::Result<()> {

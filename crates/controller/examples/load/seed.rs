@@ -18,7 +18,7 @@ const STEPS: usize = 48;
 const DISTINCT: u64 = 5;
 /// A user submits so many jobs of a kind in a row.
 const BURST: u64 = 10;
-const HISTORY: Seconds = Seconds::YEAR;
+pub const HISTORY: Seconds = Seconds::YEAR;
 const JOBS_IN_A_COMMIT: usize = 50_000;
 
 struct Past<'a> {
@@ -69,10 +69,15 @@ pub fn generate(site: &Site, waiting: usize, ended: u32, folder: &Path) -> anyho
     std::fs::create_dir_all(folder)?;
     let mut store = Store::open(folder)?;
     store.commit(&past.writes, &blobs)?;
-    let history = (1..=ended).zip(past.ended.iter().cycle()).map(|(id, job)| {
+    let bursts = past.ended.iter().cycle().zip(0..).flat_map(|(job, burst)| {
+        let mut job = (**job).clone();
+        give_arguments(Arc::make_mut(&mut job.request), burst);
+        std::iter::repeat_n(job, BURST as usize)
+    });
+    let history = (1..=ended).zip(bursts).map(|(id, job)| {
         let ago = STEP.times(STEPS as u64) + Seconds(HISTORY.0 * u64::from(ended - id) / u64::from(ended));
         let [eligible, started, ended] = [job.eligible, job.started, job.ended].map(|time| Some(time? - ago));
-        Job { id: JobId(id), submitted: job.submitted - ago, eligible, started, ended, ..(**job).clone() }
+        Job { id: JobId(id), submitted: job.submitted - ago, eligible, started, ended, ..job }
     });
     // Real jobs do not start on a grid of five minutes, and plans would be simpler if they did.
     let live = past.live.values().map(|job| Job {
@@ -83,6 +88,11 @@ pub fn generate(site: &Site, waiting: usize, ended: u32, folder: &Path) -> anyho
         store.commit(&jobs.map(|job| Write::Job(Arc::new(job))).collect_vec(), &blobs)?;
     }
     Ok(())
+}
+
+fn give_arguments(request: &mut JobRequest, seed: u64) {
+    request.launch.arguments = vec!["--seed".into(), seed.to_string().into()];
+    request.launch.submit_line = format!("sbatch train.sh --seed {seed}").into();
 }
 
 impl Past<'_> {
@@ -104,9 +114,7 @@ impl Past<'_> {
             let mut submission = Submission { request: request.clone(), ..Submission::default() };
             submission.key = SubmitKey(self.random.u64(..));
             if self.submitted % (DISTINCT * BURST * 7) < BURST * 7 {
-                let launch = &mut submission.request.launch;
-                launch.arguments = vec!["--seed".into(), self.submitted.to_string().into()];
-                launch.submit_line = format!("sbatch train.sh --seed {}", self.submitted).into();
+                give_arguments(&mut submission.request, self.submitted);
             }
             let applicant = Applicant { caller: owner.clone(), owner: owner.clone(), favoured: false };
             self.core.submit(&applicant, submission, &self.stored, self.now)?;
