@@ -14,7 +14,8 @@ use crate::discretion::Discretion;
 use crate::turns::{self, Turn};
 use crate::{Shared, leadership, now};
 
-const PAGE_JOBS: usize = 512;
+/// A page of twice as many is past the size at which `malloc` maps fresh memory for each.
+const PAGE_JOBS: usize = 256;
 /// A page of records also ends here, since one job's arguments can be long.
 const PAGE_BYTES: usize = 1 << 20;
 /// The part of a record that does not grow.

@@ -4,7 +4,9 @@ use itertools::{Either, Itertools};
 use sluice_model::{ArrayTasks, Job, JobFilter, JobRef, JobRequest, JobState, TaskSet};
 use std::sync::Arc;
 
+use super::fetch;
 use crate::Scheduler;
+use crate::jobs::Entry;
 
 /// A record, or some of the tasks that share it.
 #[derive(Clone, Debug)]
@@ -35,7 +37,10 @@ impl Scheduler {
             let theirs = filter.users.iter().unique().flat_map(|&user| self.live_jobs_of(user));
             Either::Left(theirs.sorted_by_key(|job| job.id).map(whole).collect_vec().into_iter())
         } else {
-            Either::Right(self.jobs.values().map(move |entry| whole(&entry.job)))
+            let all = fetch::ahead(self.jobs.values(), |Entry { job, .. }| {
+                (job.state, job.allocation.is_some(), job.owner.uid)
+            });
+            Either::Right(all.map(move |entry| whole(&entry.job)))
         };
         found.filter(|found| has_state(found.job, &filter.states) && passes(found.job, filter))
     }

@@ -1,7 +1,6 @@
 //! The queue as `squeue` and `scontrol show job` see it.
 
 use foldhash::fast::FixedState;
-use itertools::Itertools;
 use sluice_model::text::hostlist;
 use sluice_model::{
     ArrayTasks, Blocker, Hold, Identity, Job, JobFilter, JobState, JobView, OverSubscribe, Reason, Refusal,
@@ -10,14 +9,21 @@ use sluice_model::{
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Match;
+use super::{Match, fetch};
 use crate::limits::Against;
 use crate::preemption::must_go_at;
-use crate::queue::ClassId;
+use crate::queue::{Class, ClassId};
 use crate::{Forecast, Scheduler};
 
-/// What stops each class, other than the jobs that run or are ahead. Found once for each query.
-pub(super) type Obstacles = HashMap<ClassId, Option<Arc<Blocker>>, FixedState>;
+/// The classes that one query has come across.
+pub(super) type SeenClasses = HashMap<ClassId, SeenClass, FixedState>;
+
+pub(super) struct SeenClass {
+    /// A copy, which is quicker to reach than the queue's.
+    class: Class,
+    /// What stops it, other than the jobs that run or are ahead.
+    obstacle: Option<Arc<Blocker>>,
+}
 
 /// For a job that does not wait: why it failed, a hold, or what it waited for when it was cancelled.
 fn lasting_reason(job: &Job) -> Reason {
@@ -33,16 +39,12 @@ fn lasting_reason(job: &Job) -> Reason {
     }
 }
 
-/// The next few, with what a view needs of them in the processor's cache. Most of a long listing's time would be spent
-/// waiting for memory, and in a loop as short as this one those waits overlap.
-fn fetch_some<'a>(found: &mut impl Iterator<Item = Match<'a>>) -> Option<Vec<Match<'a>>> {
-    let some = found.take(32).collect_vec();
-    for Match { job, .. } in &some {
-        let first_letters = [Some(&job.request.name), job.partitions().first()].map(|text| text?.bytes().next());
-        let own = (job.submitted, job.started, job.array.is_some(), job.dependency.conditions.len());
-        std::hint::black_box((first_letters, own, job.request.resources.sharing, job.needs.nodes, job.needs.tres.cpus));
-    }
-    (!some.is_empty()).then_some(some)
+/// Something from each place in memory that a view reads.
+fn sample(Match { job, .. }: &Match) -> impl Sized + use<> {
+    let first_letters = [Some(&job.request.name), job.partitions().first()].map(|text| text?.bytes().next());
+    let times = (job.submitted, job.begin, job.eligible, job.accrues_since, job.started, job.ended);
+    let parts = (job.array.is_some(), job.dependency.conditions.len(), job.preemption.is_some());
+    (first_letters, times, parts, job.request.resources.sharing, job.needs.nodes, job.needs.tres.cpus)
 }
 
 impl Scheduler {
@@ -73,10 +75,10 @@ impl Scheduler {
         let visible = move |found: &Match| {
             concealed.is_empty() || !found.job.partitions().iter().all(|name| concealed.contains(&name))
         };
-        let mut obstacles = Obstacles::default();
-        let view = move |found| self.job_view(found, with_records, forecast, &mut obstacles);
+        let mut seen = SeenClasses::default();
+        let view = move |found| self.job_view(found, with_records, forecast, &mut seen);
         let shown = self.matching(filter).filter(visible).filter(|found| self.may_see_job(caller, found.job));
-        Ok(shown.batching(fetch_some).flatten().map(view))
+        Ok(fetch::ahead(shown, sample).map(view))
     }
 
     pub(super) fn job_view(
@@ -84,9 +86,18 @@ impl Scheduler {
         found: Match,
         with_record: bool,
         forecast: &Forecast,
-        obstacles: &mut Obstacles,
+        seen: &mut SeenClasses,
     ) -> JobView {
         let job = found.job;
+        let classes = if job.state == JobState::Pending { &self.jobs[&job.id].classes[..] } else { &[] };
+        let priorities = classes.iter().enumerate().map(|(choice, &class)| {
+            self.rank(&self.see_class(class, job, seen).class, self.seat(job, choice)).priority()
+        });
+        let priority = match job.state {
+            JobState::Suspended => 0,
+            _ if self.is_multifactor() => priorities.max().unwrap_or_else(|| self.priority_of(job)),
+            _ => self.priority_of(job),
+        };
         let mut array = job.array.clone();
         if let (Some(array), Some(part)) = (&mut array, found.part) {
             array.tasks = ArrayTasks::Folded(part);
@@ -105,7 +116,7 @@ impl Scheduler {
             node_list: given.map(|given| hostlist::fold(given.node_names())).unwrap_or_default(),
             node_count: given.map_or(job.needs.nodes, |given| given.tres.nodes),
             cpus: given.map_or(job.needs.tres.cpus, |given| given.tres.cpus),
-            priority: if job.state == JobState::Suspended { 0 } else { self.priority_of(job) },
+            priority,
             sharing: self.shown_sharing(job),
             time_limit: job.needs.time_limit,
             run_time: job.run_time(self.now),
@@ -117,7 +128,7 @@ impl Scheduler {
             record: with_record.then(|| job.clone()),
         };
         if job.state == JobState::Pending {
-            self.describe_wait(job, &mut view, forecast, obstacles);
+            self.describe_wait(job, classes, &mut view, forecast, seen);
             if let Some(said) = self.opinion_on(job.id) {
                 (view.reason, view.start) = (said.reason, said.start.or(view.start));
                 view.end = view.start.zip(job.needs.time_limit.seconds()).map(|(start, length)| start + length);
@@ -139,13 +150,19 @@ impl Scheduler {
         }
     }
 
-    fn describe_wait(&self, job: &Job, view: &mut JobView, forecast: &Forecast, obstacles: &mut Obstacles) {
-        let classes = &self.jobs[&job.id].classes;
+    fn describe_wait(
+        &self,
+        job: &Job,
+        classes: &[ClassId],
+        view: &mut JobView,
+        forecast: &Forecast,
+        seen: &mut SeenClasses,
+    ) {
         let blocker = match classes.is_empty() {
             true => self.gates(job).next().map(Arc::new),
             // Open in one partition is open.
             false => {
-                let each = classes.iter().map(|&class| self.obstacle(class, job, obstacles));
+                let each = classes.iter().map(|&class| self.see_class(class, job, seen).obstacle.clone());
                 each.reduce(|first, other| other.and(first)).flatten()
             }
         };
@@ -178,8 +195,9 @@ impl Scheduler {
         }
     }
 
-    fn obstacle(&self, id: ClassId, job: &Job, known: &mut Obstacles) -> Option<Arc<Blocker>> {
-        let find = || {
+    /// `job` is any member.
+    fn see_class<'a>(&self, id: ClassId, job: &Job, seen: &'a mut SeenClasses) -> &'a SeenClass {
+        seen.entry(id).or_insert_with(|| {
             let class = &self.queue.classes[&id];
             let barrier = match (class.barrier.as_deref(), &class.spec) {
                 // The class has kept only one of the nodes.
@@ -188,13 +206,13 @@ impl Scheduler {
                 }
                 _ => class.barrier.clone(),
             };
-            barrier.or_else(|| {
+            let obstacle = barrier.or_else(|| {
                 let (spec, request) = (class.spec.as_ref()?, &job.request);
                 let excess = self.limits_in_the_way(spec, Against::PresentUse).into_iter().next();
                 let limit = excess.map(|excess| self.limit_blocker(spec, request, excess));
                 limit.or_else(|| self.reserved(spec, request)).map(Arc::new)
-            })
-        };
-        known.entry(id).or_insert_with(find).clone()
+            });
+            SeenClass { class: Class::clone(class), obstacle }
+        })
     }
 }

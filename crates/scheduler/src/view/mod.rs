@@ -2,6 +2,7 @@
 
 mod census;
 mod cluster;
+mod fetch;
 mod filter;
 mod jobs;
 mod overview;

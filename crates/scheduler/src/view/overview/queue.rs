@@ -59,9 +59,9 @@ impl<'a> Onlooker<'a> {
     }
 
     pub(super) fn lister(self) -> impl FnMut(&Arc<Job>) -> ListedJob {
-        let mut obstacles = Default::default();
+        let mut seen = Default::default();
         move |job| {
-            let view = self.scheduler.job_view(Match { job, part: None }, true, self.forecast, &mut obstacles);
+            let view = self.scheduler.job_view(Match { job, part: None }, true, self.forecast, &mut seen);
             ListedJob {
                 id: job.id,
                 job: job.reference(),
