@@ -72,7 +72,8 @@ fn in_window(sql: &mut dyn Sql, filter: &HistoryFilter) -> Result<Vec<Found>> {
     };
     let index = if users.is_empty() { "run_by_end" } else { "run_by_owner" };
     search(sql, index, " AND ended < 0x7fffffffffffffff", [filter.since.0, days_after(1)], None)?;
-    search(sql, "run_by_end", "", [never, never], None)?;
+    // Only an equality lets the index go on to the time of submission.
+    search(sql, "run_by_end", " AND ended = ?1", [never, never], None)?;
     let longer =
         format!("SELECT min({DAYS_STAYED}) FROM run INDEXED BY run_by_stay WHERE {STAYED_LONG} AND {DAYS_STAYED} > ?1");
     let mut stay = 0;
