@@ -14,3 +14,8 @@ pub(super) fn used(version: Version, folder: &Path) -> Option<(u64, u64)> {
     };
     Some(micros.into())
 }
+
+/// In version 1. `cpuacct.stat` never shows less than it once has, so this serves only below one tick.
+pub(super) fn forget(folder: &Path) -> bool {
+    file::write(folder, "cpuacct.usage", 0).is_ok()
+}

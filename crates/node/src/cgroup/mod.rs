@@ -12,10 +12,12 @@ mod memory;
 mod mounts;
 mod pids;
 mod tree;
+mod vacancy;
 
 pub use devices::Device;
 pub use memory::MemoryLimit;
 pub use tree::Tree;
+pub use vacancy::Vacancy;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;

@@ -41,6 +41,7 @@ impl Tree {
                 Err(error) => tree.missing.push((controller, format!("{error:#}"))),
             }
         }
+        tree.root.remove_vacancies();
         Ok(tree)
     }
 
@@ -77,6 +78,7 @@ impl Tree {
 
     /// Removes the tree. It stays where it still holds jobs.
     pub fn uproot(&self) {
+        self.root.remove_vacancies();
         for folder in self.root.distinct_folders() {
             let _ = fs::remove_dir(folder);
         }

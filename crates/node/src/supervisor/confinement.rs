@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::cgroup::Cgroup;
+use crate::cgroup::{Cgroup, Vacancy};
 use crate::plan::{Plan, StepPlan};
 use crate::{process, spool, sys};
 use sluice_model::Uid;
@@ -24,7 +24,7 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    pub fn of_job(plan: &Plan) -> Result<Self> {
+    pub fn of_job(plan: &Plan, vacancy: Option<Vacancy>) -> Result<Self> {
         let bounds = &plan.bounds;
         let trace = Trace {
             cgroup: bounds.cgroup.clone(),
@@ -34,6 +34,7 @@ impl Confinement {
         };
         spool::write(Path::new(spool::TRACE), &trace).context("cannot write to the spool folder")?;
         Confinement { cgroup: bounds.cgroup.clone(), affinity: bounds.affinity.clone() }.created(|job| {
+            vacancy.into_iter().for_each(|vacancy| vacancy.offer_to(job, &bounds.limits));
             job.create(&bounds.limits)?;
             job.divide()
         })
@@ -86,8 +87,17 @@ impl Confinement {
         doomed.for_each(|process| sys::signal(process, libc::SIGKILL));
     }
 
+    /// Dissolves a job's, unless the next job could have its cgroup.
+    pub fn vacate(self, plan: &Plan) -> Option<Vacancy> {
+        let vacancy = self.cgroup()?.vacate(&plan.bounds.limits);
+        if vacancy.is_none() {
+            self.dissolve();
+        }
+        vacancy
+    }
+
     /// Removes the cgroup, and first kills whatever is in it without being a descendant.
-    pub fn dissolve(&self) {
+    fn dissolve(&self) {
         while self.cgroup().is_some_and(|cgroup| !clear(cgroup)) {
             std::thread::sleep(KILL_INTERVAL);
         }

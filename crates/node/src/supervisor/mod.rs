@@ -20,6 +20,7 @@ pub use confinement::Trace;
 pub use handover::Handover;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use nix::sys::signal::{SIGCHLD, SigSet};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::cgroup::Vacancy;
 use crate::errand::Errand;
 use crate::keeper::StepOrder;
 use crate::plan::{Plan, StepPlan};
@@ -62,8 +64,9 @@ pub enum Instruction {
 /// The supervisor's `main`. Call it before starting any thread or opening any file.
 pub fn supervise() -> ExitCode {
     let served = detach().and_then(|(process, daemon)| {
+        let mut vacancy = None;
         while let Some(job) = Handover::receive(&daemon)? {
-            supervise_one(process, job)?;
+            supervise_one(process, job, &mut vacancy)?;
         }
         Ok(())
     });
@@ -72,12 +75,12 @@ pub fn supervise() -> ExitCode {
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn supervise_one(process: SingleThreaded, job: Handover) -> Result<()> {
+fn supervise_one(process: SingleThreaded, job: Handover, vacancy: &mut Option<Vacancy>) -> Result<()> {
     let (plan, listener) = job.open()?;
     std::env::set_current_dir(&plan.folder)?;
     process.rewrite_argument(&plan.job.id.to_string());
     let mut door = Door::new(listener);
-    let end = hooks::around(process, &plan, &mut door, |door| run(process, &plan, door).unwrap_or_else(fault));
+    let end = hooks::around(process, &plan, &mut door, |door| run(process, &plan, door, vacancy).unwrap_or_else(fault));
     // The door closes after this, which is how the daemon learns that the end is there.
     spool::record_end_patiently(Path::new("."), &end)?;
     process.rewrite_argument(IDLE_TITLE);
@@ -109,20 +112,22 @@ fn detach() -> Result<(SingleThreaded, UnixStream)> {
     // The job's orphans become ours, so that none can slip away and all their use is counted.
     nix::sys::prctl::set_child_subreaper(true)?;
     rustix::stdio::dup2_stdin(File::options().read(true).write(true).open("/dev/null")?)?;
+    // `memchr` first asks the processor what it can do, which is slow in a virtual machine. Forks inherit the answer.
+    std::hint::black_box(std::hint::black_box(IDLE_TITLE).as_bytes().find_byte(0));
     Ok((process, daemon))
 }
 
-fn run(process: SingleThreaded, plan: &Plan, door: &mut Door) -> Result<ScriptEnd> {
+fn run(process: SingleThreaded, plan: &Plan, door: &mut Door, vacancy: &mut Option<Vacancy>) -> Result<ScriptEnd> {
     if let Err(error) = privileges::check(&plan.user) {
         return Ok(end_without_usage(ScriptResult::NotStarted(error.to_string())));
     }
     if let Some(script) = &plan.script {
         store_script(&script.text, plan).context("cannot write the script to the spool folder")?;
     }
-    let confinement = Confinement::of_job(plan)?;
+    let confinement = Confinement::of_job(plan, vacancy.take())?;
     let end = watch::see_through(process, plan, &confinement, door);
     ssh::close_lobby(Path::new("."));
-    confinement.dissolve();
+    *vacancy = confinement.vacate(plan);
     end
 }
 
