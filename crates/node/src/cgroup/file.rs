@@ -5,7 +5,6 @@ use nix::unistd::Pid;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub fn write(folder: &Path, name: &str, value: impl Display) -> Result<()> {
@@ -30,16 +29,6 @@ pub fn members(folder: &Path) -> Vec<Pid> {
     let list = read(folder, "cgroup.procs").unwrap_or_default();
     // Processes of another pid namespace are listed as 0.
     list.lines().filter_map(|line| line.parse().ok()).filter(|&id| id > 0).map(Pid::from_raw).collect()
-}
-
-/// A folder has two links, and one more for each below it.
-pub fn is_leaf(folder: &Path) -> bool {
-    fs::metadata(folder).is_ok_and(|found| found.nlink() == 2)
-}
-
-/// In version 1: it has no members, and no groups below it.
-pub fn is_deserted(folder: &Path) -> bool {
-    is_leaf(folder) && read(folder, "tasks").is_ok_and(|ids| ids.is_empty())
 }
 
 pub fn make_folder(folder: &Path) -> Result<()> {

@@ -1,32 +1,31 @@
-//! A version 1 cgroup between two jobs of one supervisor. Making and removing one costs as much as a short job does.
+//! A version 1 cgroup between two jobs, or two steps, of one supervisor. Making and removing one costs as much as a
+//! short job does.
 //!
 //! Version 2 cannot rename a cgroup, and has one folder where version 1 has three to six.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::{Cgroup, Controller, Limits, Version, cpu_time, file, memory};
 
 const PREFIX: &str = "vacant.";
-/// The next job may inherit so many bytes, mostly cached files and the kernel's own records.
+/// The next may inherit so many bytes, mostly cached files and the kernel's own records.
 const MOST_LEFT_BEHIND: u64 = 2 << 20;
 
-/// Unless a job has taken it, it is removed when it is dropped.
+/// Unless it has been taken, it is removed when it is dropped. A step's lies in its job's group, and moves with that.
 pub struct Vacancy {
     cgroup: Cgroup,
     limits: Limits,
 }
 
 impl Cgroup {
-    /// Keeps the group of a job that has ended, under another name. If it is unfit for that, it stays as it is.
+    /// Keeps the group of a job or step that has ended, under another name. If it is unfit for that, it stays as it is.
     pub fn vacate(&self, limits: &Limits) -> Option<Vacancy> {
         if self.version == Version::V2 || !self.is_unmarked(limits) {
             return None;
         }
-        let name = format!("{PREFIX}{}", std::process::id());
-        let folders = self.folders.iter().map(|(controller, folder)| (*controller, folder.with_file_name(&name)));
-        let cgroup = Cgroup { version: self.version, folders: folders.collect() };
-        let vacancy = Vacancy { cgroup, limits: limits.clone() };
+        let vacancy = Vacancy { cgroup: self.vacant_sibling(), limits: limits.clone() };
         // The name goes first, so that nobody can join after the group was found empty.
         if !self.rename_to(&vacancy.cgroup) {
             return None;
@@ -38,17 +37,24 @@ impl Cgroup {
         Some(vacancy)
     }
 
-    /// Whether the job has left nothing in it that could not be reset.
+    fn vacant_sibling(&self) -> Cgroup {
+        let name = own_name();
+        let folders = self.folders.iter().map(|(controller, folder)| (*controller, folder.with_file_name(&name)));
+        Cgroup { version: self.version, folders: folders.collect() }
+    }
+
+    /// Whether nothing is left in it that could not be reset.
     fn is_unmarked(&self, limits: &Limits) -> bool {
         self.cpu_time().is_none_or(|ticks| ticks == (0, 0))
-            && self.distinct_folders().all(file::is_leaf)
+            && self.distinct_folders().all(has_nothing_below)
             && self.oom_kills() == 0
             && limits.processes.is_none_or(|most| self.peak_processes() < Some(most))
     }
 
     /// Whether it is now as good as new.
     fn start_afresh(&self) -> bool {
-        self.distinct_folders().all(file::is_deserted)
+        let is_empty = |folder| file::read(folder, "tasks").is_ok_and(|members| members.is_empty());
+        self.distinct_folders().all(|folder| has_nothing_below(folder) && is_empty(folder))
             && !self.is_frozen()
             && self.folder(Controller::Memory).is_none_or(|folder| memory::forget_peak(folder, MOST_LEFT_BEHIND))
             && self.folder(Controller::CpuTime).is_none_or(cpu_time::forget)
@@ -70,13 +76,14 @@ impl Cgroup {
         let is_vacant =
             |folder: &Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX));
         let below = self.distinct_folders().flat_map(file::subfolders);
-        below.filter(|folder| is_vacant(folder)).for_each(|folder| _ = fs::remove_dir(folder));
+        below.filter(|folder| is_vacant(folder)).for_each(|folder| _ = file::remove_folder(&folder));
     }
 }
 
 impl Vacancy {
     /// Gives it the name of `next`, if it can be had with these limits. They are then still to be set.
-    pub fn offer_to(self, next: &Cgroup, limits: &Limits) {
+    pub fn offer_to(mut self, next: &Cgroup, limits: &Limits) {
+        self.cgroup = next.vacant_sibling();
         // CPUs can be set anew. A denied device stays denied, and memory cannot be raised in one step.
         let lasting = |limits: &Limits| Limits { cpus: limits.cpus.as_ref().map(|_| Vec::new()), ..limits.clone() };
         if lasting(&self.limits) == lasting(limits) {
@@ -91,6 +98,16 @@ impl Drop for Vacancy {
     }
 }
 
+fn own_name() -> String {
+    format!("{PREFIX}{}", std::process::id())
+}
+
+/// But for a vacancy. A folder has two links, and one more for each below it.
+fn has_nothing_below(folder: &Path) -> bool {
+    let links = fs::metadata(folder).map_or(0, |found| found.nlink());
+    links == 2 || (links == 3 && folder.join(own_name()).exists())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -98,7 +115,6 @@ mod tests {
     use sluice_model::Mib;
     use sluice_model::config::{CgroupConfig, Config};
     use std::io::Write;
-    use std::os::unix::fs::MetadataExt;
     use std::process::{Child, Command, Stdio};
 
     const HOLD_20_MB: &str = r"x=$(head -c 20000000 /dev/zero | tr '\0' x)";
@@ -163,6 +179,20 @@ mod tests {
             assert_eq!((identity(&first), identity(&next)), (vec![None; 3], before));
             next.vacate(&memory(100)).unwrap().offer_to(&first, &memory(200));
             assert_eq!(identity(&first), [None; 3]);
+        });
+    }
+
+    #[test]
+    fn a_steps_group_is_handed_on_within_its_jobs() {
+        with_a_job("step", |root, first| {
+            let (step, next) = (first.child("step.4", &memory(50)), root.child("next", &memory(100)));
+            step.create(&memory(50)).unwrap();
+            let (before, of_step) = (identity(&step), step.vacate(&memory(50)).unwrap());
+            first.vacate(&memory(100)).unwrap().offer_to(&next, &memory(100));
+            let step = next.child("step.0", &memory(50));
+            of_step.offer_to(&step, &memory(50));
+            assert_eq!(identity(&step), before);
+            next.remove().unwrap();
         });
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::door::Door;
 use super::{confinement, end_without_usage, fault};
-use crate::cgroup::Cgroup;
+use crate::cgroup::{Cgroup, Limits, Vacancy};
 use crate::keeper::{self, StepOrder};
 use crate::plan::{Plan, StepPlan};
 use crate::spool;
@@ -25,6 +25,7 @@ struct Keeper {
     step: StepId,
     channel: UnixStream,
     cgroup: Option<Cgroup>,
+    limits: Limits,
 }
 
 impl Keepers {
@@ -37,11 +38,18 @@ impl Keepers {
     }
 
     /// A step that is open already is left as it is.
-    pub fn open(&mut self, process: SingleThreaded, job: &Plan, plan: &StepPlan, door: &mut Door) {
+    pub fn open(
+        &mut self,
+        process: SingleThreaded,
+        job: &Plan,
+        plan: &StepPlan,
+        door: &mut Door,
+        vacancy: &mut Option<Vacancy>,
+    ) {
         let step = plan.step.id.step;
         let opened = match DirBuilder::new().mode(0o700).create(spool::step_name(step)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return,
-            made => made.map_err(Into::into).and_then(|()| self.fork(process, job, plan, door)),
+            made => made.map_err(Into::into).and_then(|()| self.fork(process, job, plan, door, vacancy.take())),
         };
         if let Err(error) = opened {
             // Without a folder, a daemon that does not hear this has the step opened again.
@@ -50,7 +58,14 @@ impl Keepers {
         }
     }
 
-    fn fork(&mut self, process: SingleThreaded, job: &Plan, plan: &StepPlan, door: &mut Door) -> Result<()> {
+    fn fork(
+        &mut self,
+        process: SingleThreaded,
+        job: &Plan,
+        plan: &StepPlan,
+        door: &mut Door,
+        vacancy: Option<Vacancy>,
+    ) -> Result<()> {
         let step = plan.step.id.step;
         let folder = PathBuf::from(spool::step_name(step));
         spool::reserve_end(&folder)?;
@@ -58,6 +73,8 @@ impl Keepers {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let mut ours = Some(ours);
+        let cgroup = confinement::cgroup_of_step(job, plan);
+        vacancy.into_iter().zip(&cgroup).for_each(|(vacancy, cgroup)| vacancy.offer_to(cgroup, &plan.limits));
         let keeper = process.fork(|| {
             // Our death is to be seen by the daemon and by each keeper.
             door.close();
@@ -67,8 +84,7 @@ impl Keepers {
             i32::from(spool::record_end_patiently(&folder, &end).is_err())
         });
         let keeper = keeper.context("cannot start a process")?;
-        let cgroup = confinement::cgroup_of_step(job, plan);
-        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, cgroup })));
+        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, cgroup, limits: plan.limits.clone() })));
         Ok(())
     }
 
@@ -81,8 +97,8 @@ impl Keepers {
     }
 
     /// Takes note of a child's end, if it was a keeper.
-    pub fn ended(&mut self, child: Pid, exit: Exit, door: &mut Door) {
-        let Some(Keeper { step, cgroup, .. }) = self.0.remove(&child) else { return };
+    pub fn ended(&mut self, child: Pid, exit: Exit, door: &mut Door, vacancy: &mut Option<Vacancy>) {
+        let Some(Keeper { step, cgroup, limits, .. }) = self.0.remove(&child) else { return };
         // What this leaves of the cgroup goes with the job's.
         let clear = || _ = cgroup.as_ref().map(confinement::clear);
         if exit != Exit::Code(0) {
@@ -93,7 +109,11 @@ impl Keepers {
             }
         }
         door.announce_step_end();
-        // Removing it takes a millisecond, which `srun` need not wait for.
-        clear();
+        // `srun` need not wait for this. A vacancy with CPUs would keep the job's group from getting others.
+        let keepable = cgroup.as_ref().filter(|_| vacancy.is_none() && limits.cpus.is_none());
+        match keepable.and_then(|cgroup| cgroup.vacate(&limits)) {
+            None => clear(),
+            kept => *vacancy = kept,
+        }
     }
 }

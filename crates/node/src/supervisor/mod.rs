@@ -61,12 +61,19 @@ pub enum Instruction {
     Copy(Errand),
 }
 
+/// The cgroups that the last job and the last step have left for the next.
+#[derive(Default)]
+struct Vacancies {
+    job: Option<Vacancy>,
+    step: Option<Vacancy>,
+}
+
 /// The supervisor's `main`. Call it before starting any thread or opening any file.
 pub fn supervise() -> ExitCode {
     let served = detach().and_then(|(process, daemon)| {
-        let mut vacancy = None;
+        let mut vacancies = Vacancies::default();
         while let Some(job) = Handover::receive(&daemon)? {
-            supervise_one(process, job, &mut vacancy)?;
+            supervise_one(process, job, &mut vacancies)?;
         }
         Ok(())
     });
@@ -75,12 +82,13 @@ pub fn supervise() -> ExitCode {
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn supervise_one(process: SingleThreaded, job: Handover, vacancy: &mut Option<Vacancy>) -> Result<()> {
+fn supervise_one(process: SingleThreaded, job: Handover, vacancies: &mut Vacancies) -> Result<()> {
     let (plan, listener) = job.open()?;
     std::env::set_current_dir(&plan.folder)?;
     process.rewrite_argument(&plan.job.id.to_string());
     let mut door = Door::new(listener);
-    let end = hooks::around(process, &plan, &mut door, |door| run(process, &plan, door, vacancy).unwrap_or_else(fault));
+    let end =
+        hooks::around(process, &plan, &mut door, |door| run(process, &plan, door, vacancies).unwrap_or_else(fault));
     // The door closes after this, which is how the daemon learns that the end is there.
     spool::record_end_patiently(Path::new("."), &end)?;
     process.rewrite_argument(IDLE_TITLE);
@@ -117,17 +125,17 @@ fn detach() -> Result<(SingleThreaded, UnixStream)> {
     Ok((process, daemon))
 }
 
-fn run(process: SingleThreaded, plan: &Plan, door: &mut Door, vacancy: &mut Option<Vacancy>) -> Result<ScriptEnd> {
+fn run(process: SingleThreaded, plan: &Plan, door: &mut Door, vacancies: &mut Vacancies) -> Result<ScriptEnd> {
     if let Err(error) = privileges::check(&plan.user) {
         return Ok(end_without_usage(ScriptResult::NotStarted(error.to_string())));
     }
     if let Some(script) = &plan.script {
         store_script(&script.text, plan).context("cannot write the script to the spool folder")?;
     }
-    let confinement = Confinement::of_job(plan, vacancy.take())?;
-    let end = watch::see_through(process, plan, &confinement, door);
+    let confinement = Confinement::of_job(plan, vacancies.job.take())?;
+    let end = watch::see_through(process, plan, &confinement, door, &mut vacancies.step);
     ssh::close_lobby(Path::new("."));
-    *vacancy = confinement.vacate(plan);
+    vacancies.job = confinement.vacate(plan);
     end
 }
 

@@ -14,7 +14,7 @@ use super::launch::{self, Wiring};
 use super::meter::Meter;
 use super::task_hooks::{Epilog, Epilogs, Sequel};
 use super::{Instruction, child_deaths};
-use crate::cgroup::Cgroup;
+use crate::cgroup::{Cgroup, Vacancy};
 use crate::errand::{self, Errand};
 use crate::keeper::{self, StepOrder};
 use crate::plan::Plan;
@@ -38,6 +38,7 @@ struct Watch<'a> {
     /// As the script entered it.
     scripts_confinement: Confinement,
     keepers: Keepers,
+    step_vacancy: &'a mut Option<Vacancy>,
     log: JobLog<'a>,
     meter: Meter<'a>,
     /// The cause that the log names already.
@@ -54,6 +55,7 @@ pub fn see_through(
     plan: &Plan,
     confinement: &Confinement,
     door: &mut Door,
+    step_vacancy: &mut Option<Vacancy>,
 ) -> Result<ScriptEnd> {
     let deaths = child_deaths()?;
     let (log, childs_end) = JobLog::new(process, plan)?;
@@ -77,6 +79,7 @@ pub fn see_through(
         epilogs: Epilogs::default(),
         scripts_confinement: confinement.entered_by(home.clone()),
         keepers: Keepers::default(),
+        step_vacancy,
         log,
         meter,
         announced: None,
@@ -155,7 +158,7 @@ impl Watch<'_> {
             if self.script.take_if(|script| *script == child).is_some() {
                 self.script_ended(child, exit);
             }
-            self.keepers.ended(child, exit, self.door);
+            self.keepers.ended(child, exit, self.door, self.step_vacancy);
         }
         others_left
     }
@@ -186,7 +189,7 @@ impl Watch<'_> {
             Instruction::Notify(text) => self.keepers.tell(None, StepOrder::Notify(text)),
             Instruction::Step(step, order) => self.keepers.tell(Some(step), order),
             Instruction::OpenStep(step) if self.result.is_none() => {
-                self.keepers.open(self.process, self.plan, &step, self.door)
+                self.keepers.open(self.process, self.plan, &step, self.door, self.step_vacancy)
             }
             Instruction::OpenStep(_) => {}
             Instruction::Measure(errand) => {

@@ -82,7 +82,7 @@ fn launch(client: &Client, running: Running, access: &Access) -> Result<Ending, 
     let streams = Streams::open(&running.streams, &access.job, &step)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let ending = runtime.block_on(async { Vigil::begin(client, running, access, step, streams)?.keep().await });
-    // A call to a controller that is away must not hold up the exit.
-    runtime.shutdown_background();
+    // A call to a controller that is away must not hold up the exit, and idle threads need not be woken for it.
+    std::mem::forget(runtime);
     ending
 }
