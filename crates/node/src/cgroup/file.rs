@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 pub fn write(folder: &Path, name: &str, value: impl Display) -> Result<()> {
     let (path, value) = (folder.join(name), value.to_string());
@@ -16,6 +17,10 @@ pub fn write(folder: &Path, name: &str, value: impl Display) -> Result<()> {
 pub fn read(folder: &Path, name: &str) -> Result<String> {
     let path = folder.join(name);
     fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn number<T: FromStr>(folder: &Path, name: &str) -> Option<T> {
+    read(folder, name).ok()?.trim().parse().ok()
 }
 
 /// The numbers behind some keys, in a file with a key and a number on each line.

@@ -59,15 +59,14 @@ pub(super) fn oom_kills(version: Version, folder: &Path) -> Option<u32> {
 
 pub(super) fn peak(version: Version, folder: &Path) -> Option<u64> {
     let name = if version == Version::V1 { "memory.max_usage_in_bytes" } else { "memory.peak" };
-    file::read(folder, name).ok()?.trim().parse().ok()
+    file::number(folder, name)
 }
 
 /// In version 1. Fails if more than `most` bytes are still charged, swap included where it is counted.
 pub(super) fn forget_peak(folder: &Path, most: u64) -> bool {
     let charged =
-        file::read(folder, "memory.memsw.usage_in_bytes").or_else(|_| file::read(folder, "memory.usage_in_bytes"));
-    charged.is_ok_and(|bytes| bytes.trim().parse().is_ok_and(|bytes: u64| bytes <= most))
-        && file::write(folder, "memory.max_usage_in_bytes", 0).is_ok()
+        file::number(folder, "memory.memsw.usage_in_bytes").or_else(|| file::number(folder, "memory.usage_in_bytes"));
+    charged.is_some_and(|bytes: u64| bytes <= most) && file::write(folder, "memory.max_usage_in_bytes", 0).is_ok()
 }
 
 pub(super) fn resident(version: Version, folder: &Path) -> Option<u64> {

@@ -11,5 +11,5 @@ pub(super) fn limit(folder: &Path, most: u32) -> Result<()> {
 
 /// The most that there ever were, those in the groups below included. Linux has counted that since 6.1.
 pub(super) fn peak(folder: &Path) -> Option<u32> {
-    file::read(folder, "pids.peak").ok()?.trim().parse().ok()
+    file::number(folder, "pids.peak")
 }

@@ -151,9 +151,14 @@ impl Scheduler {
 
     /// The highest that a waiting job has in any of its partitions. Zero for a held job.
     pub fn priority_of(&self, job: &Job) -> u32 {
+        self.priority_by(job, |choice| self.rank_of(job, choice))
+    }
+
+    /// The same, for a caller that has a quicker way to the job's rank in each of its partitions.
+    pub(crate) fn priority_by(&self, job: &Job, rank_in: impl FnMut(usize) -> Rank) -> u32 {
         if job.state != JobState::Pending || job.hold.is_some() || !self.is_multifactor() {
             return self.running_priority(job).filter(|_| job.hold.is_none()).unwrap_or(job.priority());
         }
-        (0..job.request.partitions.len()).map(|choice| self.rank_of(job, choice).priority()).max().unwrap_or(1)
+        (0..job.request.partitions.len()).map(rank_in).map(|rank| rank.priority()).max().unwrap_or(1)
     }
 }

@@ -90,13 +90,9 @@ impl Scheduler {
     ) -> JobView {
         let job = found.job;
         let classes = if job.state == JobState::Pending { &self.jobs[&job.id].classes[..] } else { &[] };
-        let priorities = classes.iter().enumerate().map(|(choice, &class)| {
-            self.rank(&self.see_class(class, job, seen).class, self.seat(job, choice)).priority()
-        });
-        let priority = match job.state {
-            JobState::Suspended => 0,
-            _ if self.is_multifactor() => priorities.max().unwrap_or_else(|| self.priority_of(job)),
-            _ => self.priority_of(job),
+        let rank_in = |choice| match classes.get(choice) {
+            Some(&class) => self.rank(&self.see_class(class, job, seen).class, self.seat(job, choice)),
+            None => self.rank_of(job, choice),
         };
         let mut array = job.array.clone();
         if let (Some(array), Some(part)) = (&mut array, found.part) {
@@ -116,7 +112,7 @@ impl Scheduler {
             node_list: given.map(|given| hostlist::fold(given.node_names())).unwrap_or_default(),
             node_count: given.map_or(job.needs.nodes, |given| given.tres.nodes),
             cpus: given.map_or(job.needs.tres.cpus, |given| given.tres.cpus),
-            priority,
+            priority: if job.state == JobState::Suspended { 0 } else { self.priority_by(job, rank_in) },
             sharing: self.shown_sharing(job),
             time_limit: job.needs.time_limit,
             run_time: job.run_time(self.now),
