@@ -15,6 +15,7 @@ mod keeper;
 mod mpi;
 mod plan;
 mod process;
+mod pseudo_file;
 mod site;
 mod spool;
 mod ssh;

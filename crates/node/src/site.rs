@@ -17,6 +17,8 @@ pub struct Site {
     pub gpus: Vec<Gpu>,
     pub cgroups: Tree,
     pub boot_id: String,
+    /// Found out once, since it may lie on a file server that can hang.
+    pub config_is_file: bool,
     spool_identity: String,
 }
 
@@ -27,7 +29,17 @@ impl Site {
         let gpus = if detecting.is_some() || node.count_of(GPU) > 0 { host::nvidia_gpus() } else { Vec::new() };
         inventory::complete(&mut node, &gpus, detecting);
         let cgroups = Tree::plant(&format!("sluice-{spool_identity}"), &config.cgroup)?;
-        Ok(Site { config, node, topology, gpus, cgroups, boot_id, spool_identity: spool_identity.into() })
+        let config_is_file = config.path.is_file();
+        Ok(Site {
+            config,
+            node,
+            topology,
+            gpus,
+            cgroups,
+            boot_id,
+            config_is_file,
+            spool_identity: spool_identity.into(),
+        })
     }
 
     /// Fails if any confinement that the configuration asks for cannot be had.

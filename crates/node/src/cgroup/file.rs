@@ -8,6 +8,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use crate::pseudo_file;
+
 pub fn write(folder: &Path, name: &str, value: impl Display) -> Result<()> {
     let (path, value) = (folder.join(name), value.to_string());
     let written = File::options().write(true).open(&path).and_then(|mut file| file.write_all(value.as_bytes()));
@@ -16,7 +18,7 @@ pub fn write(folder: &Path, name: &str, value: impl Display) -> Result<()> {
 
 pub fn read(folder: &Path, name: &str) -> Result<String> {
     let path = folder.join(name);
-    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+    pseudo_file::read(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn number<T: FromStr>(folder: &Path, name: &str) -> Option<T> {

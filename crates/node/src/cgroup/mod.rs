@@ -173,8 +173,10 @@ impl Cgroup {
         memory::peak(self.version, self.folder(Controller::Memory)?)
     }
 
-    pub fn peak_processes(&self) -> Option<u32> {
-        pids::peak(self.folder(Controller::Pids)?)
+    /// The limit on processes, if there ever were that many.
+    pub fn reached_process_limit(&self, limits: &Limits) -> Option<u32> {
+        let most = limits.processes?;
+        (pids::peak(self.folder(Controller::Pids)?)? >= most).then_some(most)
     }
 
     /// Microseconds in user mode and in the kernel.

@@ -20,6 +20,10 @@ pub struct Vacancy {
 }
 
 impl Cgroup {
+    pub fn take_over_or_create(&self, vacancy: Option<Vacancy>, limits: &Limits) -> anyhow::Result<()> {
+        if vacancy.is_some_and(|vacancy| vacancy.offer_to(self, limits)) { Ok(()) } else { self.create(limits) }
+    }
+
     /// Keeps the group of a job or step that has ended, under another name. If it is unfit for that, it stays as it is.
     pub fn vacate(&self, limits: &Limits) -> Option<Vacancy> {
         if self.version == Version::V2 || !self.is_unmarked(limits) {
@@ -48,7 +52,7 @@ impl Cgroup {
         self.cpu_time().is_none_or(|ticks| ticks == (0, 0))
             && self.distinct_folders().all(has_nothing_below)
             && self.oom_kills() == 0
-            && limits.processes.is_none_or(|most| self.peak_processes() < Some(most))
+            && self.reached_process_limit(limits).is_none()
     }
 
     /// Whether it is now as good as new.
@@ -81,14 +85,16 @@ impl Cgroup {
 }
 
 impl Vacancy {
-    /// Gives it the name of `next`, if it can be had with these limits. They are then still to be set.
-    pub fn offer_to(mut self, next: &Cgroup, limits: &Limits) {
+    /// Gives it the name of `next`, if it can be had with these limits. True if `next` now has them all.
+    fn offer_to(mut self, next: &Cgroup, limits: &Limits) -> bool {
         self.cgroup = next.vacant_sibling();
         // CPUs can be set anew. A denied device stays denied, and memory cannot be raised in one step.
         let lasting = |limits: &Limits| Limits { cpus: limits.cpus.as_ref().map(|_| Vec::new()), ..limits.clone() };
-        if lasting(&self.limits) == lasting(limits) {
-            self.cgroup.rename_to(next);
+        let is_taken = lasting(&self.limits) == lasting(limits) && self.cgroup.rename_to(next);
+        if is_taken {
+            self.cgroup.folders.clear();
         }
+        is_taken && self.limits == *limits
     }
 }
 
@@ -175,10 +181,21 @@ mod tests {
     fn only_a_job_with_the_same_limits_gets_the_group() {
         with_a_job("limits", |root, first| {
             let (before, next) = (identity(&first), root.child("next", &memory(100)));
-            first.vacate(&memory(100)).unwrap().offer_to(&next, &memory(100));
+            assert!(first.vacate(&memory(100)).unwrap().offer_to(&next, &memory(100)));
             assert_eq!((identity(&first), identity(&next)), (vec![None; 3], before));
-            next.vacate(&memory(100)).unwrap().offer_to(&first, &memory(200));
+            assert!(!next.vacate(&memory(100)).unwrap().offer_to(&first, &memory(200)));
             assert_eq!(identity(&first), [None; 3]);
+        });
+    }
+
+    #[test]
+    fn a_group_that_is_taken_for_other_cpus_is_yet_to_get_them() {
+        with_a_job("cpus", |root, first| {
+            let [these, those] = [0, 1].map(|cpu| Limits { cpus: Some(vec![cpu]), ..memory(100) });
+            let (before, next) = (identity(&first), root.child("next", &those));
+            assert!(!first.vacate(&these).unwrap().offer_to(&next, &those));
+            assert_eq!(identity(&next), before);
+            next.remove().unwrap();
         });
     }
 

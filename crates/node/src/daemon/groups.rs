@@ -33,7 +33,7 @@ impl LookUp {
         self.1.notify_all();
     }
 
-    fn is_under_way(&self) -> bool {
+    pub fn is_under_way(&self) -> bool {
         self.0.lock().is_ok_and(|answer| answer.is_none())
     }
 }

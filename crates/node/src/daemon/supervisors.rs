@@ -1,10 +1,11 @@
 //! The daemon's side of its supervisors: starting them, adopting them, and learning of their ends.
 
 use anyhow::{Context, Result};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -22,6 +23,7 @@ use crate::supervisor::{Handover, Instruction, Trace, end_without_usage, fault};
 use sluice_model::{Job, RunId, ScriptEnd, ScriptResult, StepId, StepRef};
 
 const CLEAN_UP_INTERVAL: Duration = Duration::from_millis(100);
+const MOST_SPARE_FOLDERS: usize = 64;
 
 pub struct Supervisors {
     pub spool: Arc<Spool>,
@@ -33,6 +35,9 @@ pub struct Supervisors {
     groups: RecentGroups,
     step_news: (UnboundedSender<StepNews>, UnboundedReceiver<StepNews>),
     unspooled_ends: BTreeMap<StepRef, ScriptEnd>,
+    /// Runs whose supervisors have seen them out, so that no keeper can be left in their folders.
+    seen_out: BTreeSet<RunId>,
+    spare_folders: Vec<PathBuf>,
 }
 
 /// A run of which a step has ended. That end comes along if it is not in the spool folder.
@@ -56,6 +61,8 @@ impl Supervisors {
             groups: RecentGroups::default(),
             step_news: unbounded_channel(),
             unspooled_ends: BTreeMap::new(),
+            seen_out: BTreeSet::new(),
+            spare_folders: Vec::new(),
         }
     }
 
@@ -80,13 +87,15 @@ impl Supervisors {
     }
 
     pub fn start(&mut self, site: Arc<Site>, job: Arc<Job>, batch: Option<Batch>) {
-        let (run, spool) = (job.run(), self.spool.clone());
+        let (run, spool, spare) = (job.run(), self.spool.clone(), self.spare_folders.pop());
         let (look_up, waiting) = (self.groups.of(&job.owner), self.standby.take(job.owner.uid));
+        let may_block = look_up.is_under_way() || waiting.is_none();
         let start = move || {
             let user = User::new(&job.owner, look_up.groups());
-            hand_over(&spool, Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting)
+            hand_over(&spool, Plan::new(&site, job, user, batch, spool.folder_of(run))?, waiting, spare.as_deref())
         };
-        self.follow(run, async { spawn_blocking(start).await? });
+        let started = if may_block { spawn_blocking(start) } else { tokio::spawn(async { start() }) };
+        self.follow(run, async { started.await? });
     }
 
     pub fn instruct(&self, run: RunId, instruction: Instruction) {
@@ -100,15 +109,17 @@ impl Supervisors {
 
     pub fn discard(&mut self, run: RunId) {
         self.unspooled_ends.retain(|step, _| step.run != run);
-        if let Err(error) = self.spool.remove(run) {
+        let is_wanted = self.seen_out.remove(&run) && self.spare_folders.len() < MOST_SPARE_FOLDERS;
+        if is_wanted && let Ok(spare) = self.spool.retire(run) {
+            self.spare_folders.push(spare);
+        } else if let Err(error) = self.spool.remove(run) {
             log::warn!("cannot remove {}: {error}", self.spool.folder_of(run).display());
         }
     }
 
     pub fn discard_step(&self, step: StepRef) {
-        let folder = self.spool.step_folder(step);
-        if let Err(error) = spool::remove_folder(&folder) {
-            log::warn!("cannot remove {}: {error}", folder.display());
+        if let Err(error) = self.spool.retire_step(step) {
+            log::warn!("cannot remove {}: {error}", self.spool.step_folder(step).display());
         }
     }
 
@@ -123,6 +134,10 @@ impl Supervisors {
                 let (run, end, free) = followed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
                 free.into_iter().for_each(|supervisor| self.standby.add(supervisor));
                 self.mailboxes.remove(&run);
+                // A power cut can bring a folder's last end back, which must then not drain the node.
+                if matches!(end.result, ScriptResult::Exited(_)) && !end.epilog_failed {
+                    self.seen_out.insert(run);
+                }
                 (run, Some(end))
             }
             never = self.standby.dismiss() => never,
@@ -215,17 +230,17 @@ fn end_of(spool: &Spool, run: RunId) -> Option<ScriptEnd> {
     spool::read_end(&spool.folder_of(run))
 }
 
-fn hand_over(spool: &Spool, mut plan: Plan, waiting: Option<Supervisor>) -> Result<Contact> {
-    let listener = furnish(spool, &mut plan).with_context(|| format!("cannot create {}", plan.folder.display()))?;
+fn hand_over(spool: &Spool, mut plan: Plan, waiting: Option<Supervisor>, spare: Option<&Path>) -> Result<Contact> {
+    let listener =
+        furnish(spool, &mut plan, spare).with_context(|| format!("cannot create {}", plan.folder.display()))?;
     entrust(spool, &plan, listener, waiting)
 }
 
 /// Makes the run's folder, and returns its socket.
-fn furnish(spool: &Spool, plan: &mut Plan) -> std::io::Result<UnixListener> {
+fn furnish(spool: &Spool, plan: &mut Plan, spare: Option<&Path>) -> std::io::Result<UnixListener> {
     let run = plan.job.run();
-    spool.create(run)?;
+    spool.create(run, spare)?;
     let listener = UnixListener::bind(spool.socket_of(run))?;
-    spool::reserve_end(&plan.folder)?;
     if !plan.hooks.epilog.is_empty() {
         spool::overwrite(&plan.folder.join(spool::EPILOG_PLAN), &plan.for_epilog()?)?;
     }

@@ -66,18 +66,10 @@ struct Keeper<'a> {
 }
 
 /// The keeper's `main`. It leaves the step's cgroup to the supervisor.
-pub fn keep(
-    process: SingleThreaded,
-    job: &Plan,
-    plan: &StepPlan,
-    listener: UnixListener,
-    supervisor: UnixStream,
-) -> Result<ScriptEnd> {
+pub fn keep(setting: Setting, listener: UnixListener, supervisor: UnixStream) -> Result<ScriptEnd> {
     nix::sys::prctl::set_name(c"sluice-step")?;
     nix::sys::prctl::set_child_subreaper(true)?;
     let (srun, deaths) = (StepDoor::new(listener)?, child_deaths()?);
-    let confinement = Confinement::of_step(job, plan)?;
-    let setting = Setting { process, job, plan, confinement: &confinement };
     let keeper = Keeper {
         setting,
         srun,

@@ -40,8 +40,7 @@ pub fn for_each_task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Result
     // As in Slurm, a task that is alone on its node has all of the step's devices.
     let tres_bind = launch.tres_bind.as_deref().filter(|_| plan.here().ranks.len() > 1);
     let gres_bindings = tres_bind.map(gres_bindings).transpose()?.unwrap_or_default();
-    let recipe = |(local, &rank): (usize, &u32)| {
-        let mut environment = shared.clone();
+    let recipe = |(local, (&rank, mut environment)): (usize, (&u32, Environment))| {
         set(&mut environment, "SLURM_PROCID", rank);
         set(&mut environment, "SLURM_LOCALID", local);
         let binding = bindings.get(local).cloned();
@@ -66,7 +65,15 @@ pub fn for_each_task(job: &Plan, plan: &StepPlan, launch: &TaskLaunch) -> Result
         ensure!(total <= MAX_RECIPE_BYTES, "the tasks' environments and arguments exceed {MAX_RECIPE_BYTES} bytes");
         Ok(recipe)
     };
-    plan.here().ranks.iter().enumerate().map(recipe).map_ok(counted).map(Result::flatten).collect()
+    let ranks = &plan.here().ranks;
+    ranks
+        .iter()
+        .zip(std::iter::repeat_n(shared, ranks.len()))
+        .enumerate()
+        .map(recipe)
+        .map_ok(counted)
+        .map(Result::flatten)
+        .collect()
 }
 
 fn bytes_of(task: &Task) -> usize {

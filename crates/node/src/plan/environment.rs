@@ -50,7 +50,7 @@ fn set_all(environment: &mut Environment, variables: impl IntoIterator<Item = Va
 }
 
 /// What the script and every task on this node are told alike.
-pub(super) fn of_job(config: &Config, job: &Job, node: &str) -> Environment {
+pub(super) fn of_job(config: &Config, config_is_file: bool, job: &Job, node: &str) -> Environment {
     let mut environment = Environment::new();
     set_all(&mut environment, variables::of_record(job, &config.cluster_name));
     let own = [
@@ -65,7 +65,7 @@ pub(super) fn of_job(config: &Config, job: &Job, node: &str) -> Environment {
         ("SLURM_TOPOLOGY_ADDR_PATTERN", Some("node".into())),
     ];
     set_all(&mut environment, own.into_iter().filter_map(|(name, value)| Some((name, value?))));
-    if config.path.is_file() {
+    if config_is_file {
         environment.insert("SLURM_CONF".into(), config.path.as_os_str().as_bytes().into());
     }
     environment
@@ -125,7 +125,7 @@ mod tests {
         let job =
             Job { id: JobId(9), needs, request: request.into(), allocation: Some(given.into()), ..Default::default() };
         let submitted = parse(inherited.replace(' ', "\0").as_bytes());
-        let environment = of_script(submitted, &of_job(&Config::default(), &job, "n1"), &job, "n1");
+        let environment = of_script(submitted, &of_job(&Config::default(), false, &job, "n1"), &job, "n1");
         move |name| environment.get(name.as_bytes()).map(BString::to_string)
     }
 

@@ -122,7 +122,7 @@ impl Plan {
             signal_children: config.cgroup.signal_children,
             user,
             bounds: bounds(site, &job, share),
-            variables: environment::of_job(config, &job, &node.name),
+            variables: environment::of_job(config, site.config_is_file, &job, &node.name),
             script: None,
             hooks: JobHooks::new(site, &job, share),
             task_hooks: TaskHooks::of_site(site),

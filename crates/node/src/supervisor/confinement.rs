@@ -33,20 +33,19 @@ impl Confinement {
             user: plan.user.uid,
         };
         spool::write(Path::new(spool::TRACE), &trace).context("cannot write to the spool folder")?;
-        Confinement { cgroup: bounds.cgroup.clone(), affinity: bounds.affinity.clone() }.created(|job| {
-            vacancy.into_iter().for_each(|vacancy| vacancy.offer_to(job, &bounds.limits));
-            job.create(&bounds.limits)?;
-            job.divide()
-        })
+        let job = Confinement { cgroup: bounds.cgroup.clone(), affinity: bounds.affinity.clone() };
+        job.prepared(|job| job.take_over_or_create(vacancy, &bounds.limits).and_then(|()| job.divide()))
     }
 
-    pub fn of_step(job: &Plan, plan: &StepPlan) -> Result<Self> {
+    pub fn of_step(job: &Plan, plan: &StepPlan, vacancy: Option<Vacancy>) -> Result<Self> {
         let affinity = plan.places.as_ref().map(|places| places.iter().map(|place| place.cpu).collect());
-        Confinement { cgroup: cgroup_of_step(job, plan), affinity }.created(|step| step.create(&plan.limits))
+        let cgroup =
+            job.bounds.cgroup.as_ref().map(|job| job.child(&spool::step_name(plan.step.id.step), &plan.limits));
+        Confinement { cgroup, affinity }.prepared(|step| step.take_over_or_create(vacancy, &plan.limits))
     }
 
-    fn created(self, create: impl FnOnce(&Cgroup) -> Result<()>) -> Result<Self> {
-        self.cgroup().map_or(Ok(()), create).inspect_err(|_| self.dissolve())?;
+    fn prepared(self, prepare: impl FnOnce(&Cgroup) -> Result<()>) -> Result<Self> {
+        self.cgroup().map_or(Ok(()), prepare).inspect_err(|_| self.dissolve())?;
         Ok(self)
     }
 
@@ -113,10 +112,6 @@ pub fn bind_to(cpus: &[u32]) -> Result<()> {
 /// Reaches the script and what it started, parents first, and leaves the steps alone.
 pub fn signal_script_tree(keepers: &[Pid], number: i32) {
     descendants(keepers).into_iter().for_each(|process| sys::signal(process, number));
-}
-
-pub fn cgroup_of_step(job: &Plan, plan: &StepPlan) -> Option<Cgroup> {
-    job.bounds.cgroup.as_ref().map(|job| job.child(&spool::step_name(plan.step.id.step), &plan.limits))
 }
 
 fn descendants(cut_off: &[Pid]) -> Vec<Pid> {

@@ -3,16 +3,15 @@
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
 use std::collections::BTreeMap;
-use std::fs::DirBuilder;
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
+use super::confinement::{self, Confinement};
 use super::door::Door;
-use super::{confinement, end_without_usage, fault};
-use crate::cgroup::{Cgroup, Limits, Vacancy};
-use crate::keeper::{self, StepOrder};
+use super::{end_without_usage, fault};
+use crate::cgroup::{Limits, Vacancy};
+use crate::keeper::{self, Setting, StepOrder};
 use crate::plan::{Plan, StepPlan};
 use crate::spool;
 use crate::sys::SingleThreaded;
@@ -24,7 +23,7 @@ pub struct Keepers(BTreeMap<Pid, Keeper>);
 struct Keeper {
     step: StepId,
     channel: UnixStream,
-    cgroup: Option<Cgroup>,
+    confinement: Confinement,
     limits: Limits,
 }
 
@@ -47,13 +46,14 @@ impl Keepers {
         vacancy: &mut Option<Vacancy>,
     ) {
         let step = plan.step.id.step;
-        let opened = match DirBuilder::new().mode(0o700).create(spool::step_name(step)) {
+        let folder = PathBuf::from(spool::step_name(step));
+        let opened = match spool::create_folder(&folder, Some(Path::new(spool::SPARE_FOR_STEP))) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return,
             made => made.map_err(Into::into).and_then(|()| self.fork(process, job, plan, door, vacancy.take())),
         };
         if let Err(error) = opened {
             // Without a folder, a daemon that does not hear this has the step opened again.
-            let _ = spool::remove_folder(Path::new(&spool::step_name(step)));
+            let _ = spool::remove_step_folder(&folder);
             door.tell_step_end(step, &fault(error.context("cannot open the step")));
         }
     }
@@ -68,23 +68,22 @@ impl Keepers {
     ) -> Result<()> {
         let step = plan.step.id.step;
         let folder = PathBuf::from(spool::step_name(step));
-        spool::reserve_end(&folder)?;
         let listener = UnixListener::bind(folder.join(spool::SOCKET))?;
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let mut ours = Some(ours);
-        let cgroup = confinement::cgroup_of_step(job, plan);
-        vacancy.into_iter().zip(&cgroup).for_each(|(vacancy, cgroup)| vacancy.offer_to(cgroup, &plan.limits));
+        let confinement = Confinement::of_step(job, plan, vacancy)?;
         let keeper = process.fork(|| {
             // Our death is to be seen by the daemon and by each keeper.
             door.close();
             self.0.clear();
             ours = None;
-            let end = keeper::keep(process, job, plan, listener, theirs).unwrap_or_else(fault);
+            let setting = Setting { process, job, plan, confinement: &confinement };
+            let end = keeper::keep(setting, listener, theirs).unwrap_or_else(fault);
             i32::from(spool::record_end_patiently(&folder, &end).is_err())
         });
         let keeper = keeper.context("cannot start a process")?;
-        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, cgroup, limits: plan.limits.clone() })));
+        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, confinement, limits: plan.limits.clone() })));
         Ok(())
     }
 
@@ -98,9 +97,10 @@ impl Keepers {
 
     /// Takes note of a child's end, if it was a keeper.
     pub fn ended(&mut self, child: Pid, exit: Exit, door: &mut Door, vacancy: &mut Option<Vacancy>) {
-        let Some(Keeper { step, cgroup, limits, .. }) = self.0.remove(&child) else { return };
+        let Some(Keeper { step, confinement, limits, .. }) = self.0.remove(&child) else { return };
+        let cgroup = confinement.cgroup();
         // What this leaves of the cgroup goes with the job's.
-        let clear = || _ = cgroup.as_ref().map(confinement::clear);
+        let clear = || _ = cgroup.map(confinement::clear);
         if exit != Exit::Code(0) {
             clear();
             let end = end_without_usage(ScriptResult::Lost);
@@ -110,7 +110,7 @@ impl Keepers {
         }
         door.announce_step_end();
         // `srun` need not wait for this. A vacancy with CPUs would keep the job's group from getting others.
-        let keepable = cgroup.as_ref().filter(|_| vacancy.is_none() && limits.cpus.is_none());
+        let keepable = cgroup.filter(|_| vacancy.is_none() && limits.cpus.is_none());
         match keepable.and_then(|cgroup| cgroup.vacate(&limits)) {
             None => clear(),
             kept => *vacancy = kept,

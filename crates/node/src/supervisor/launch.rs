@@ -9,7 +9,8 @@ use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{self, AccessFlags, Pid};
-use std::ffi::{CString, OsStr};
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, OsStr};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
 use std::os::fd::OwnedFd;
@@ -19,9 +20,10 @@ use std::path::{Path, PathBuf};
 
 use super::confinement::{self, Confinement};
 use super::job_log::ChildEnd;
+use super::variables::Variables;
 use super::{login, privileges, task_hooks};
 use crate::cgroup::Cgroup;
-use crate::plan::{Environment, Task, User};
+use crate::plan::{Task, User};
 use sluice_model::{ProcessLimit, ScriptResult};
 
 /// What a task's parent has set up for it.
@@ -91,10 +93,12 @@ pub fn step_down(user: &User, confinement: &Confinement, wiring: &Wiring) -> Res
     privileges::drop_to(user, &groups)
 }
 
-fn settle_in(task: &Task, log: &ChildEnd) -> Result<Environment> {
-    let mut environment = if task.login { login::environment()? } else { Environment::new() };
-    environment.extend(task.environment.clone());
-    environment.insert("SLURM_TASK_PID".into(), Pid::this().to_string().into());
+fn settle_in<'a>(task: &'a Task, log: &ChildEnd) -> Result<Variables<'a>> {
+    let mut environment = Variables::new(match task.login {
+        true => Cow::Owned(login::environment()?.into_iter().chain(task.environment.clone()).collect()),
+        false => Cow::Borrowed(&task.environment),
+    });
+    environment.set("SLURM_TASK_PID", Pid::this().to_string());
     if let Err(error) = std::env::set_current_dir(os(&task.work_dir)) {
         let complaint = format!("couldn't chdir to `{}': {}: going to /tmp instead", task.work_dir, wording(&error));
         // Slurm says it twice.
@@ -102,12 +106,13 @@ fn settle_in(task: &Task, log: &ChildEnd) -> Result<Environment> {
         log.complain(&complaint);
         std::env::set_current_dir("/tmp").context("cannot change to /tmp")?;
     }
-    let scratch = environment.entry("TMPDIR".into()).or_insert_with(|| "/tmp".into());
-    if let Err(error) = ensure_folder(scratch) {
+    let mut scratch = environment.get("TMPDIR").cloned().unwrap_or_else(|| "/tmp".into());
+    if let Err(error) = ensure_folder(&scratch) {
         log.complain(&format!("Unable to create TMPDIR [{scratch}]: {}", wording(&error)));
         log.complain("Setting TMPDIR to /tmp");
-        *scratch = "/tmp".into();
+        scratch = "/tmp".into();
     }
+    environment.set("TMPDIR", scratch);
     Ok(environment)
 }
 
@@ -139,24 +144,21 @@ fn redirect(task: &Task, wiring: Wiring, log: &ChildEnd) -> Result<()> {
 }
 
 /// Searches the task's own `PATH`. A name that is not found there is tried in the working folder.
-fn locate(name: &[u8], environment: &Environment) -> PathBuf {
+fn locate(name: &[u8], environment: &Variables) -> PathBuf {
     let is_program = |path: &PathBuf| path.is_file() && unistd::access(path, AccessFlags::X_OK).is_ok();
-    let folders = environment
-        .get(b"PATH".as_slice())
-        .filter(|_| !name.contains(&b'/'))
-        .into_iter()
-        .flat_map(|list| list.split_str(":"));
+    let folders =
+        environment.get("PATH").filter(|_| !name.contains(&b'/')).into_iter().flat_map(|list| list.split_str(":"));
     let found = folders.map(|folder| Path::new(os(folder)).join(os(name))).find(is_program);
     let from_here = || std::env::current_dir().ok().filter(|_| name.starts_with(b".")).map(|here| here.join(os(name)));
     found.or_else(from_here).unwrap_or_else(|| os(name).into())
 }
 
-fn execute(program: &Path, task: &Task, environment: &Environment) -> io::Result<std::convert::Infallible> {
+fn execute(program: &Path, task: &Task, environment: &Variables) -> io::Result<std::convert::Infallible> {
     let program = CString::new(program.to_owned().into_os_string().into_vec())?;
     let arguments = task.command[1..].iter().map(|argument| CString::new(argument.as_slice()));
     let arguments = [Ok(program.clone())].into_iter().chain(arguments).collect::<Result<Vec<_>, _>>()?;
-    let variables = environment.iter().map(|(name, value)| CString::new([name.as_slice(), b"=", value].concat()));
-    let variables = variables.collect::<Result<Vec<_>, _>>()?;
+    let block = environment.block().ok_or_else(|| io::Error::other("a variable holds a NUL byte"))?;
+    let variables: Vec<_> = block.split_inclusive(|&byte| byte == 0).flat_map(CStr::from_bytes_with_nul).collect();
     task.limits.iter().for_each(apply_limit);
     Ok(unistd::execve(&program, &arguments, &variables)?)
 }

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use crate::cgroup::Cgroup;
 use crate::gpu_use::GpuMeter;
-use crate::process;
 use crate::sys::{self, Reaped};
+use crate::{process, pseudo_file};
 use sluice_model::{Exit, Usage};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -34,8 +34,17 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
+    /// For a process that has reaped no child yet.
     pub fn start(cgroup: Option<&'a Cgroup>) -> Self {
-        let (started, transferred_before) = (Instant::now(), transferred_by_children());
+        Meter::start_from(cgroup, [0, 0])
+    }
+
+    pub fn start_after_others(cgroup: Option<&'a Cgroup>) -> Self {
+        Meter::start_from(cgroup, transferred_by_children())
+    }
+
+    fn start_from(cgroup: Option<&'a Cgroup>, transferred_before: [u64; 2]) -> Self {
+        let started = Instant::now();
         Meter {
             cgroup,
             started,
@@ -132,12 +141,18 @@ fn resident_in_descendants(keepers: &[Pid]) -> u64 {
 
 /// The process's counters include its reaped children, and the thread's do not.
 fn transferred_by_children() -> [u64; 2] {
-    let (own, all) = (transferred("/proc/thread-self/io"), transferred("/proc/self/io"));
+    let text = pseudo_file::read("/proc/thread-self/io").unwrap_or_default();
+    let ([read, written], all) = (transfers_in(&text), transferred("/proc/self/io"));
+    // Reading the first has added to the second.
+    let own = [read + text.len() as u64, written];
     [0, 1].map(|way| all[way].saturating_sub(own[way]))
 }
 
 /// The bytes read and written.
 pub fn transferred(path: &str) -> [u64; 2] {
-    let text = std::fs::read_to_string(path).unwrap_or_default();
+    transfers_in(&pseudo_file::read(path).unwrap_or_default())
+}
+
+fn transfers_in(text: &str) -> [u64; 2] {
     ["rchar: ", "wchar: "].map(|key| text.lines().find_map(|line| line.strip_prefix(key)?.parse().ok()).unwrap_or(0))
 }

@@ -14,6 +14,7 @@ mod login;
 pub mod meter;
 pub mod privileges;
 pub mod task_hooks;
+mod variables;
 mod watch;
 
 pub use confinement::Trace;

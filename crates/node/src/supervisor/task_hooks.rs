@@ -10,15 +10,16 @@ use std::process::{Command, ExitStatus, Stdio};
 use super::confinement::Confinement;
 use super::job_log;
 use super::launch::{self, Wiring, os, wording};
+use super::variables::Variables;
 use crate::plan::{Environment, Plan, Task};
 use sluice_model::{Exit, Hook};
 
 /// Lets the site's prolog, then the user's, edit the environment. An error has the status to exit with.
-pub fn run_prologs(task: &Task, environment: &mut Environment) -> Result<(), (String, i32)> {
+pub fn run_prologs(task: &Task, variables: &mut Variables) -> Result<(), (String, i32)> {
     for (name, program) in [("TaskProlog", &task.hooks.site_prolog), ("--task-prolog", &task.hooks.user_prolog)] {
         if let Some(program) = program {
-            environment.insert(Hook::CONTEXT.into(), Hook::TaskProlog.to_string().into());
-            verdict(name, program, run_prolog(program, environment))?;
+            variables.set(Hook::CONTEXT, Hook::TaskProlog.to_string());
+            verdict(name, program, run_prolog(program, variables.edit()))?;
         }
     }
     Ok(())

@@ -60,7 +60,8 @@ pub fn see_through(
     let deaths = child_deaths()?;
     let (log, childs_end) = JobLog::new(process, plan)?;
     let home = plan.script.as_ref().and(confinement.cgroup()).map(|job| job.leaf("batch")).transpose()?;
-    let meter = Meter::start(home.as_ref());
+    // A job is measured by its script and its steps, so where it has no script this meter only reaps.
+    let meter = if plan.script.is_some() { Meter::start_after_others(home.as_ref()) } else { Meter::start(None) };
     let script = plan.script.as_ref().map(|script| {
         process.fork(|| {
             // A task that hangs before its exec would otherwise hide the supervisor's death from the daemon.
@@ -98,12 +99,11 @@ pub fn see_through(
     let at = host::now();
     watch.wind_up(&deaths);
     let oom_kills = home.as_ref().map_or(0, Cgroup::oom_kills);
-    let usage = watch.meter.totals();
+    let usage = plan.script.as_ref().map(|_| watch.meter.totals()).unwrap_or_default();
     if oom_kills > 0 {
         watch.log.write(&job_log::oom_kills(&format!("{}.batch", plan.job.id), oom_kills));
     }
-    let is_reached = |&most: &u32| confinement.cgroup().and_then(Cgroup::peak_processes) >= Some(most);
-    if let Some(most) = plan.bounds.limits.processes.filter(is_reached) {
+    if let Some(most) = confinement.cgroup().and_then(|job| job.reached_process_limit(&plan.bounds.limits)) {
         watch.log.write(&format!("Job {} reached its limit of {most} processes and threads.", plan.job.id));
     }
     Ok(ScriptEnd { oom_kills, usage, ..ScriptEnd::bare(at, watch.result.unwrap_or(ScriptResult::Lost)) })
@@ -153,7 +153,8 @@ impl Watch<'_> {
 
     /// Collects the children that have ended. True if others are left.
     fn reap(&mut self) -> bool {
-        let (ended, others_left) = self.meter.reap(&self.keepers.processes());
+        let counted_apart = if self.plan.script.is_some() { self.keepers.processes() } else { Vec::new() };
+        let (ended, others_left) = self.meter.reap(&counted_apart);
         for (child, exit) in ended {
             if self.script.take_if(|script| *script == child).is_some() {
                 self.script_ended(child, exit);

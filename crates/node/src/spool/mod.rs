@@ -4,14 +4,18 @@
 //! of its steps, with the keeper's socket and end. Nothing here is synced: it has to outlast any process, but
 //! not the host, whose jobs go down with it.
 
+mod spare;
+
+pub use spare::{SPARE_FOR_STEP, create_folder};
+
 use anyhow::{Context, bail, ensure};
 use nix::unistd::{User, geteuid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use sluice_model::{Attempt, JobId, RunId, ScriptEnd, StepId, StepRef};
@@ -59,9 +63,12 @@ impl Spool {
         let identity = identity(&path.join("identity")).with_context(context)?;
         let spool = Spool { path, folder, identity };
         for run in spool.folders().with_context(context)? {
-            // Only an empty one goes: the last daemon died just after making it, or just before removing it.
-            let _ = fs::remove_dir(spool.folder_of(run));
+            // The last daemon died just after making it, or just before removing it.
+            let folder = spool.folder_of(run);
+            let is_half_made = folder.join(END).exists() && !folder.join(SOCKET).exists();
+            let _ = if is_half_made { spool.remove(run) } else { fs::remove_dir(folder) };
         }
+        spool.remove_spares().with_context(context)?;
         Ok(spool)
     }
 
@@ -97,9 +104,9 @@ impl Spool {
         self.socket_of(step.run).with_file_name(step_name(step.step)).join(SOCKET)
     }
 
-    pub fn create(&self, run: RunId) -> io::Result<()> {
-        self.remove(run)?;
-        DirBuilder::new().mode(0o700).create(self.folder_of(run))
+    pub fn create(&self, run: RunId, spare: Option<&Path>) -> io::Result<()> {
+        let create = || create_folder(&self.folder_of(run), spare);
+        create().or_else(|_| self.remove(run).and_then(|()| create()))
     }
 
     /// The socket goes last, so that the next daemon knows what is left for ours.
@@ -109,12 +116,12 @@ impl Spool {
             // What stays is tried again below.
             let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
         }
-        remove_folder(&folder)
+        remove_folder(&folder, &[SOCKET])
     }
 }
 
 /// Before a job or step starts, so that a disk which fills up meanwhile cannot make its end look like a loss.
-pub fn reserve_end(folder: &Path) -> io::Result<()> {
+fn reserve_end(folder: &Path) -> io::Result<()> {
     overwrite(&folder.join(END), &NO_END)
 }
 
@@ -143,8 +150,14 @@ pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?.write_all(bytes)
 }
 
-pub fn remove_folder(path: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(path) {
+pub fn remove_step_folder(path: &Path) -> io::Result<()> {
+    remove_folder(path, &[END, SOCKET])
+}
+
+/// It is listed only if it holds more than the `expected` files.
+fn remove_folder(path: &Path, expected: &[&str]) -> io::Result<()> {
+    expected.iter().for_each(|name| _ = fs::remove_file(path.join(name)));
+    match fs::remove_dir(path).or_else(|_| fs::remove_dir_all(path)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }
@@ -250,8 +263,8 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let spool = Spool::open(&root.path().join("deep".repeat(50)), None).unwrap();
         let [first, again] = [0, 2].map(|attempt| RunId { job: JobId(7), attempt: Attempt(attempt) });
-        spool.create(first).unwrap();
-        spool.create(again).unwrap();
+        spool.create(first, None).unwrap();
+        spool.create(again, None).unwrap();
         UnixListener::bind(spool.socket_of(again)).unwrap();
         assert_eq!(spool.runs().unwrap(), [again]);
         spool.remove(again).unwrap();
