@@ -4,11 +4,13 @@ use bstr::BString;
 use ring::{hkdf, hmac};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, server::WebPkiClientVerifier, version::TLS13};
-use rustls::{ConfigBuilder, client::WantsClientCert, crypto::CryptoProvider};
+use rustls::{ConfigBuilder, client::WantsClientCert, client::WebPkiServerVerifier, crypto::CryptoProvider};
 use sluice_model::{RunId, StepId, Ticket, Uid};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::{error::Error, fs::File, os::unix::fs::MetadataExt, sync::Arc};
+
+use crate::familiar::Familiar;
 
 const MIN_KEY_BYTES: usize = 32;
 const MAX_KEY_BYTES: usize = 1 << 20;
@@ -109,7 +111,10 @@ pub fn client_trusting(certificate: &[u8]) -> Result<Arc<ClientConfig>, rustls::
 
 fn client(trusted: &CertificateDer) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, rustls::Error> {
     let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
-    Ok(builder.with_root_certificates(trusting(trusted)?))
+    let in_full = WebPkiServerVerifier::builder_with_provider(trusting(trusted)?, provider()).build();
+    let in_full = in_full.map_err(|error| rustls::Error::General(error.to_string()))?;
+    let verifier = Familiar { certificate: trusted.clone().into_owned(), in_full };
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)))
 }
 
 fn trusting(certificate: &CertificateDer) -> Result<Arc<RootCertStore>, rustls::Error> {
@@ -150,7 +155,9 @@ fn read(path: &Path) -> Result<Vec<u8>, Problem> {
 }
 
 /// The same on every host, and valid from 1975 to 4096, so that nothing has to be issued or renewed.
-fn certificate(secret: &[u8]) -> Result<(CertificateDer<'static>, PrivatePkcs8KeyDer<'static>), rcgen::Error> {
+pub(crate) fn certificate(
+    secret: &[u8],
+) -> Result<(CertificateDer<'static>, PrivatePkcs8KeyDer<'static>), rcgen::Error> {
     let seed = subkey(secret, "tls key 1")?;
     let key = PrivatePkcs8KeyDer::from([&PKCS8_PREFIX[..], &seed].concat());
     let pair = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&key, &rcgen::PKCS_ED25519)?;

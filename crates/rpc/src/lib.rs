@@ -12,6 +12,7 @@ mod codec;
 mod direct;
 mod discovery;
 mod error;
+mod familiar;
 mod forward;
 mod guarded;
 mod identity;

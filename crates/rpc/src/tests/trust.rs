@@ -1,8 +1,11 @@
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{SignatureScheme, pki_types::CertificateDer};
 use std::{fs, os::unix::fs::PermissionsExt};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::*;
 use crate::wire::Wire;
-use crate::{ClientError, identity};
+use crate::{ClientError, identity, key};
 
 #[test]
 fn a_node_with_another_key_is_refused() {
@@ -22,6 +25,34 @@ fn trusting_the_controller_is_not_enough_to_be_let_in() {
     let pair = Pair::with(&half_right);
     assert!(matches!(pair.node.client().impatient().submit(Submission::default()), Err(ClientError::Unreachable(_))));
     assert!(pair.service.submissions.lock().unwrap().is_empty());
+}
+
+/// Whether a command that trusts the cluster of `key(1)` accepts a server that shows this and signs with that.
+fn is_accepted(shown: CertificateDer<'static>, signing: &ClusterKey) -> bool {
+    let signer = signing.client.client_auth_cert_resolver.resolve(&[], &[SignatureScheme::ED25519]).unwrap();
+    let mut config = (*signing.open_server).clone();
+    config.cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(vec![shown], signer.key.clone())));
+    let command = TlsConnector::from(key::client_trusting(&key(1).certificate()).unwrap());
+    let (near, far) = tokio::io::duplex(1 << 16);
+    let connecting = command.connect(key::DAEMON_NAME.try_into().unwrap(), near);
+    let accepting = TlsAcceptor::from(Arc::new(config)).accept(far);
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    runtime.block_on(async { tokio::join!(connecting, accepting).0.is_ok() })
+}
+
+#[test]
+fn a_command_accepts_any_certificate_of_the_clusters_key_but_only_from_its_holder() {
+    let [ours, theirs] = [1, 2].map(|secret| CertificateDer::from(key(secret).certificate().to_vec()));
+    assert!(is_accepted(ours.clone(), &key(1)));
+    assert!(!is_accepted(ours.clone(), &key(2)));
+    assert!(!is_accepted(theirs, &key(2)));
+
+    let (_, private) = key::certificate(&[1; 32]).unwrap();
+    let pair = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&private, &rcgen::PKCS_ED25519).unwrap();
+    let mut terms = rcgen::CertificateParams::new([key::DAEMON_NAME.into()]).unwrap();
+    terms.serial_number = Some(7.into());
+    let reissued = CertificateDer::from(terms.self_signed(&pair).unwrap());
+    assert!(reissued != ours && is_accepted(reissued, &key(1)));
 }
 
 #[test]
