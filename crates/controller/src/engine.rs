@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use crate::explanations::Desk;
 use crate::forecaster::Forecaster;
@@ -22,6 +23,7 @@ use crate::{Shared, hooks, now};
 
 /// The most requests in one commit, and the most that wait for the next.
 const GROUP: usize = 1024;
+const WAIT_FOR_REST_OF_STEP: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 /// How much of the history a new controller reads for its expected starts.
 const RUNS_TO_LEARN_FROM: u32 = 10_000;
@@ -94,9 +96,22 @@ impl Engine {
             // The clock may have been set back meanwhile.
             let longest = Duration::from_secs(self.rounds.due().since(now).0).saturating_sub(began.elapsed());
             let sleep = time_until(self.rounds.due()).min(longest);
-            let _ = Handle::current()
-                .block_on(async { tokio::time::timeout(sleep, self.requests.recv_many(&mut requests, GROUP)).await });
+            Handle::current().block_on(self.gather(&mut requests, sleep));
         }
+    }
+
+    /// Waits for the next round's requests. Those that the end of a step brings come one by one, and share a commit.
+    async fn gather(&mut self, requests: &mut Vec<Request>, longest: Duration) {
+        let _ = timeout(longest, self.requests.recv_many(requests, GROUP)).await;
+        let companions = async {
+            while (1..GROUP).contains(&requests.len()) && self.rounds.expects_more_after(requests) {
+                let room = GROUP - requests.len();
+                if self.requests.recv_many(requests, room).await == 0 {
+                    return;
+                }
+            }
+        };
+        let _ = timeout(WAIT_FOR_REST_OF_STEP, companions).await;
     }
 }
 

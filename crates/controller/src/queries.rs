@@ -25,7 +25,12 @@ type Answers = mpsc::Sender<Result<Answer, Refusal>>;
 
 pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mpsc::Receiver<Result<Answer, Refusal>> {
     let (answers, receiver) = mpsc::channel(2);
-    let is_small = matches!(query, Query::Settings | Query::Ping);
+    if query == Query::Settings {
+        // Every `srun` waits for this before all else.
+        let _ = answers.try_send(Ok(settings(&shared)));
+        return receiver;
+    }
+    let is_small = query == Query::Ping;
     let threads = if is_small { Handle::current() } else { turns::background().handle().clone() };
     threads.spawn_blocking(move || {
         let turn = if is_small { shared.turns.skip() } else { shared.turns.take() };
@@ -36,6 +41,15 @@ pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mps
         let _ = answers.blocking_send(last);
     });
     receiver
+}
+
+fn settings(shared: &Shared) -> Answer {
+    let snapshot = shared.snapshot.load();
+    let mut settings = snapshot.config().settings();
+    if let Some(next) = settings.iter_mut().find(|setting| setting.key == "NEXT_JOB_ID") {
+        next.value = (snapshot.last_job_id().0 + 1).to_string();
+    }
+    Answer::Settings { settings, started: shared.started }
 }
 
 pub(crate) fn unreadable(error: sluice_store::Error) -> Refusal {
@@ -156,6 +170,7 @@ impl<'t> Inquiry<'_, 't> {
                 Ok(pager.last_page())
             }
             Query::Watch { .. }
+            | Query::Settings
             | Query::Access { .. }
             | Query::Why { .. }
             | Query::Sizing(_)
@@ -166,13 +181,6 @@ impl<'t> Inquiry<'_, 't> {
                 self.snapshot.overview(&self.caller, &scope, &self.shared.forecast.load_full()).map(Answer::Overview)
             }
             Query::Accounts => Ok(self.snapshot.account_records_for(&self.caller)),
-            Query::Settings => {
-                let mut settings = config.settings();
-                if let Some(next) = settings.iter_mut().find(|setting| setting.key == "NEXT_JOB_ID") {
-                    next.value = (self.snapshot.last_job_id().0 + 1).to_string();
-                }
-                Ok(Answer::Settings { settings, started: self.shared.started })
-            }
             Query::Script(job) => self.private_text(job, |job| job.script),
             Query::Environment(job) => self.private_text(job, |job| job.environment),
             Query::Ping => {

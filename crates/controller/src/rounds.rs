@@ -1,4 +1,4 @@
-//! What the controller does with requests. Each round applies all that have arrived, commits once, publishes the
+//! What the controller does with requests. Each round applies all that it is given, commits once, publishes the
 //! snapshot, and only then replies and launches.
 //!
 //! No I/O happens here, so the fault simulation runs this very code.
@@ -112,6 +112,19 @@ impl Rounds {
     /// When the next round is due, if no request comes first.
     pub fn due(&self) -> Timestamp {
         self.scheduler.next_wake().unwrap_or(Timestamp::NEVER).clamp(self.latest, self.latest + LONGEST_SLEEP)
+    }
+
+    /// Whether these are only the first of the requests that the end of a step brings, so that the last is to follow.
+    pub fn expects_more_after(&self, requests: &[Request]) -> bool {
+        let mut ends = Vec::new();
+        for request in requests {
+            match request {
+                Request::Report(_, Report::StepEnded { step, end }) if end.result.exit().is_some() => ends.push(*step),
+                Request::Change { change: Change::Finish { job, .. }, .. } if self.scheduler.has_steps(*job) => {}
+                _ => return false,
+            }
+        }
+        ends.into_iter().counts().into_iter().all(|(step, ended)| ended < self.scheduler.nodes_left_in(step))
     }
 
     /// After an error this controller must end.

@@ -117,6 +117,10 @@ impl Controller {
             let allowed = self.ask(|reply| Request::Change { caller, change, past: Vec::new(), reply }).await?;
             return Ok(Changed { purged: self.janitor.purge(ended_before, steps_only).await?, ..allowed });
         }
+        if let Change::Finish { job, .. } = change {
+            let finished = self.ask(|reply| Request::Change { caller, change, past: Vec::new(), reply }).await?;
+            return Ok(Changed { steps_are_over: !self.shared.snapshot.load().has_steps(job), ..finished });
+        }
         let mut past = Vec::new();
         if let Change::Jobs { action: JobAction::Update { changes }, .. } = &change {
             for change in changes {

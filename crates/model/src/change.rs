@@ -94,6 +94,8 @@ pub struct Changed {
     pub messages: Vec<String>,
     /// How many jobs or steps left the history.
     pub purged: u64,
+    /// The job that was given back has no step whose end is yet to be recorded.
+    pub steps_are_over: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

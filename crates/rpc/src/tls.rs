@@ -3,8 +3,8 @@
 use rustls::{ClientConfig, ServerConfig, pki_types::ServerName};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
-use std::{convert::Infallible, io, sync::Arc, sync::Mutex};
-use tokio::net::{TcpListener, TcpStream};
+use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, sync::Mutex};
+use tokio::net::{TcpListener, TcpStream, lookup_host};
 use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client};
 use tokio_stream::wrappers::ReceiverStream;
@@ -39,8 +39,8 @@ pub async fn connect(
 ) -> io::Result<client::TlsStream<TcpStream>> {
     let attempt = |place: usize, delay: Duration| {
         let (host, config) = (hosts[place].clone(), config.clone());
-        let handshake = async move {
-            let stream = TcpStream::connect((host.as_str(), port)).await?;
+        let handshake = |addresses: Vec<SocketAddr>| async move {
+            let stream = TcpStream::connect(addresses.as_slice()).await?;
             stream.set_nodelay(true)?;
             let name = ServerName::try_from(DAEMON_NAME).map_err(io::Error::other)?;
             TlsConnector::from(config).connect(name, stream).await
@@ -50,7 +50,9 @@ pub async fn connect(
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }
-            (place, in_time(handshake).await)
+            // The resolver has time limits of its own, and a look-up may have to wait for a thread.
+            let outcome = async { in_time(handshake(lookup_host((host, port)).await?.collect())).await };
+            (place, outcome.await)
         }
     };
     let mut attempts: JoinSet<_> = (0..hosts.len()).map(|place| attempt(place, Duration::ZERO)).collect();

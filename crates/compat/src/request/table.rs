@@ -386,11 +386,11 @@ pub struct Adoption {
 impl Adoption {
     /// Its sections, with the command's `own` after those that describe the job. They last as long as the process.
     pub fn sections(&self, own: &[(&'static str, &'static [Row])]) -> &'static [(&'static str, &'static [Row])] {
+        let dropped = Vec::from_iter(ONLY_FOR_BATCH.split(' ').chain(self.without.iter().copied()));
         let adopt = |&(heading, rows): &(&'static str, &[Row])| {
-            let variables = |row: &Row| self.variables.iter().find(|(name, _)| *name == row.name());
-            let dropped = || ONLY_FOR_BATCH.split(' ').chain(self.without.iter().copied());
-            let kept = rows.iter().filter(|row| dropped().all(|name| name != row.name()));
-            (heading, &*Vec::from_iter(kept.map(|row| row.env(variables(row).map_or(&[], |(_, names)| names)))).leak())
+            let variables = |name| self.variables.iter().find(|(own, _)| *own == name).map_or(&[][..], |(_, all)| all);
+            let kept = rows.iter().map(|row| (row.name(), row)).filter(|(name, _)| !dropped.contains(name));
+            (heading, &*Vec::from_iter(kept.map(|(name, row)| row.env(variables(name)))).leak())
         };
         let (job, rest) = SECTIONS.split_at(JOB_SECTIONS);
         Vec::from_iter(job.iter().map(adopt).chain(own.iter().copied()).chain(rest.iter().skip(1).map(adopt))).leak()

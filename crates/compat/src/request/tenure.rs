@@ -212,10 +212,11 @@ pub fn obtain(
 }
 
 /// Gives the job back. It may have been taken away meanwhile; and if the controller is away, its lease runs out.
-pub fn finish(client: &Client, job: JobId, exit: Exit, out_of_memory: bool, console: &mut Console) {
-    if let Err(error @ (ClientError::Unreachable(_) | ClientError::Failed(_))) =
-        client.change(Change::Finish { job, exit, out_of_memory })
-    {
+/// True if the ends of its steps are known to be recorded.
+pub fn finish(client: &Client, job: JobId, exit: Exit, out_of_memory: bool, console: &mut Console) -> bool {
+    let finished = client.change(Change::Finish { job, exit, out_of_memory });
+    if let Err(error @ (ClientError::Unreachable(_) | ClientError::Failed(_))) = &finished {
         console.error(format_args!("Unable to clean up job allocation {job}: {error}"));
     }
+    finished.is_ok_and(|finished| finished.steps_are_over)
 }

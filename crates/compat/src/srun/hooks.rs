@@ -6,7 +6,7 @@ use sluice_model::{Change, Hook, Job, StepId};
 use sluice_rpc::Client;
 use std::process::Command;
 
-use super::run::{self, Ending, Running};
+use super::run::{self, Ending, Record, Running};
 use crate::request::choices::Choices;
 use crate::request::environment::{self, Variables};
 use crate::request::table::Step;
@@ -35,6 +35,7 @@ impl Hooks {
         job: &Job,
         running: Running,
         variables: &Variables,
+        record: &mut Record,
         console: &mut Console,
     ) -> Result<Ending, Failure> {
         let (step, command) = (running.step, running.launch.command.clone());
@@ -42,7 +43,7 @@ impl Hooks {
             program.as_deref().map_or(0, |program| execute(hook, program, &command, variables, step, console))
         };
         let ending = match status(Hook::SrunProlog, &self.prolog, console) {
-            0 => run::run(client, running),
+            0 => run::run(client, running, record),
             status => {
                 let cancel = Change::SignalStep { job: job.reference(), step, signal: None };
                 // If this is lost, the step ends with its lease.
@@ -50,6 +51,9 @@ impl Hooks {
                 Err(Failure::error(format_args!("srun prolog failed rc = {status}. Aborting step.")).status(KILLED))
             }
         };
+        if self.epilog.is_some() {
+            record.wait();
+        }
         let status = status(Hook::SrunEpilog, &self.epilog, console);
         if status != 0 {
             console.error(format_args!("srun epilog failed status={status}"));

@@ -24,7 +24,7 @@ use crate::request::tenure::{self, Caught, Manner};
 use crate::request::{self, choices::Choices, draft::Draft, environment, verbose};
 use crate::{console::Console, failure::Failure, users};
 use programs::Programs;
-use run::{Ending, Running};
+use run::{Ending, Record, Running};
 use tasks::Tasks;
 
 const MANNER: Manner = Manner {
@@ -39,7 +39,10 @@ pub fn outline() -> crate::options::Outline {
 
 pub fn run(console: &mut Console, args: Vec<OsString>) -> Result<(), Failure> {
     let client = Client::new();
-    let ending = Srun::new(&client, console, args).and_then(|srun| srun.start(console));
+    let mut record = Record::default();
+    let ending = Srun::new(&client, console, args).and_then(|srun| srun.start(&mut record, console));
+    // Only now, so that the end of a job of its own can share a commit with the step's.
+    record.wait();
     match ending.map_err(request::with_chosen_status)?.status() {
         0 => Ok(()),
         status => Err(Failure::silent(status)),
@@ -99,11 +102,11 @@ impl<'a> Srun<'a> {
         Ok(Srun { client, job, choices, draft, policy, programs, tasks })
     }
 
-    fn start(mut self, console: &mut Console) -> Result<Ending, Failure> {
+    fn start(mut self, record: &mut Record, console: &mut Console) -> Result<Ending, Failure> {
         let client = self.client;
         if let Some(job) = self.job {
             let job = step::confirm(client, job)?;
-            return self.run_step(&job, console);
+            return self.run_step(&job, record, console);
         }
         let caught = Caught::new(&[])?;
         let tenure = tenure::obtain(client, &mut self.draft, &self.choices, &MANNER, &caught, console)?;
@@ -111,15 +114,17 @@ impl<'a> Srun<'a> {
         let variables = &mut self.tasks.variables;
         tenure.describe(variables);
         environment::set(variables, [("SLURM_JOB_GROUP", users::group_name(tenure.job.owner.gid))]);
-        let outcome =
-            environment::add_submitter(variables, &self.draft).and_then(|()| self.run_step(&tenure.job, console));
+        let outcome = environment::add_submitter(variables, &self.draft)
+            .and_then(|()| self.run_step(&tenure.job, record, console));
         let (exit, out_of_memory) =
             outcome.as_ref().map_or((Exit::Code(1), false), |end| (end.exit, end.out_of_memory));
-        tenure::finish(client, tenure.job.id, exit, out_of_memory, console);
+        if tenure::finish(client, tenure.job.id, exit, out_of_memory, console) {
+            *record = Record::default();
+        }
         outcome
     }
 
-    fn run_step(self, job: &Job, console: &mut Console) -> Result<Ending, Failure> {
+    fn run_step(self, job: &Job, record: &mut Record, console: &mut Console) -> Result<Ending, Failure> {
         let owns_job = self.job.is_none();
         let mut request = step::request(job, owns_job, &self.draft, &self.choices, self.policy.pack_nodes)?;
         // `SLURM_JOB_NAME` names only a job.
@@ -148,7 +153,7 @@ impl<'a> Srun<'a> {
             quiet,
             verbose,
         };
-        hooks.around(self.client, job, running, &variables, console)
+        hooks.around(self.client, job, running, &variables, record, console)
     }
 }
 

@@ -19,6 +19,15 @@ impl Scheduler {
         self.steps.get(&StepRef { run: self.job(job)?.run(), step })
     }
 
+    pub fn has_steps(&self, job: JobId) -> bool {
+        self.job(job).is_some_and(|job| self.steps_of(job.run()).next().is_some())
+    }
+
+    /// How many have yet to report its end.
+    pub fn nodes_left_in(&self, step: StepRef) -> usize {
+        self.steps.get(&step).map_or(0, |step| step.nodes.len() - step.ends().count())
+    }
+
     pub(crate) fn steps_of(&self, run: RunId) -> impl Iterator<Item = &Arc<Step>> {
         let (first, last) = (StepId::Interactive, StepId::Numbered(u32::MAX));
         self.steps.range(StepRef { run, step: first }..=StepRef { run, step: last }).map(|(_, step)| step)

@@ -56,6 +56,22 @@ fn steps_divide_their_job_and_wait_for_each_other() {
 }
 
 #[test]
+fn a_step_keeps_its_end_when_its_job_is_given_back_before_the_last_node_has_reported() {
+    let mut cluster = Cluster::new(TWO);
+    let mut wanted = submission("-N 2");
+    wanted.request.kind = JobKind::Attended;
+    let job = cluster.try_submit(1001, wanted).unwrap().job;
+    let step = create(&mut cluster, request(job, "-N 2")).unwrap();
+    end(&mut cluster, step, "n1", 0);
+    cluster.silent.push("n2".into());
+    cluster.change(1001, Change::Finish { job, exit: Exit::Code(3), out_of_memory: false }).unwrap();
+    assert_eq!((cluster.core.has_steps(job), cluster.core.nodes_left_in(step)), (true, 1));
+    end(&mut cluster, step, "n2", 3);
+    assert_eq!((cluster.core.has_steps(job), cluster.core.nodes_left_in(step)), (false, 0));
+    assert_eq!((cluster.steps[&step].state, cluster.job(job).derived_exit), (JobState::Failed, Some(Exit::Code(3))));
+}
+
+#[test]
 fn a_step_cannot_exceed_its_job_or_be_in_anothers() {
     let mut cluster = Cluster::new(TWO);
     let job = cluster.submit("-w n1 -n 2 --mem 1000");

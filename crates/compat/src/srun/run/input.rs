@@ -4,15 +4,22 @@ use bstr::BString;
 use nix::sys::signal::{SIGTTIN, SigSet};
 use rustix::buffer::spare_capacity;
 use std::io::{ErrorKind, IsTerminal};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::{fs::File, thread, time::Duration};
 use tokio::sync::mpsc;
 
 const PIECE_BYTES: usize = 64 << 10;
+const NULL_DEVICE: u64 = nix::sys::stat::makedev(1, 3);
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 
 /// The last piece is empty.
 pub fn read(source: File) -> mpsc::Receiver<BString> {
     let (pieces, receiver) = mpsc::channel(1);
+    // As in every batch script. Its end then travels with the launch.
+    if is_null(&source) {
+        let _ = pieces.try_send(BString::default());
+        return receiver;
+    }
     thread::spawn(move || {
         // `srun ... &` must not be stopped for reading the terminal. It gets EIO until it is in the foreground.
         let _ = SigSet::from(SIGTTIN).thread_block();
@@ -34,6 +41,10 @@ pub fn read(source: File) -> mpsc::Receiver<BString> {
         }
     });
     receiver
+}
+
+fn is_null(source: &File) -> bool {
+    source.metadata().is_ok_and(|found| found.file_type().is_char_device() && found.rdev() == NULL_DEVICE)
 }
 
 fn is_in_background(error: &std::io::Error, source: &File) -> bool {

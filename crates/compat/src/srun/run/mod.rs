@@ -3,12 +3,14 @@
 mod input;
 mod lines;
 mod output;
+mod record;
 mod signals;
 mod streams;
 mod tasks;
 mod terminal;
 mod vigil;
 
+pub use record::Record;
 pub use streams::StreamOptions;
 
 use sluice_model::{Access, Exit, JobId, Seconds, StepId, TaskLaunch};
@@ -17,6 +19,10 @@ use sluice_rpc::Client;
 use crate::failure::Failure;
 use streams::Streams;
 use vigil::Vigil;
+
+/// Starting a thread takes longer than finding a node's name in `/etc/hosts`.
+const LOOK_UPS_A_THREAD: usize = 4;
+const MOST_LOOK_UP_THREADS: usize = 512;
 
 /// A step that has been created, and how to run it.
 #[derive(Clone, Debug, Default)]
@@ -64,12 +70,12 @@ impl Ending {
     }
 }
 
-/// Keeps the step's lease, and returns once the step is over. No signal may be blocked.
-pub fn run(client: &Client, running: Running) -> Result<Ending, Failure> {
+/// Keeps the step's lease, and returns once its tasks are gone. No signal may be blocked.
+pub fn run(client: &Client, running: Running, record: &mut Record) -> Result<Ending, Failure> {
     let unable = |error| Failure::error(format!("Application launch failed: {error}")).because(&error);
     let access = client.access(running.job, Some(running.step)).map_err(unable)?;
     let step = running.step;
-    let outcome = launch(client, running, &access);
+    let outcome = launch(client, running, &access, record);
     if outcome.is_err() {
         // Otherwise it would hold its hardware until its lease ran out.
         let _ = client.impatient().change(vigil::cancellation(&access.job, step));
@@ -77,11 +83,12 @@ pub fn run(client: &Client, running: Running) -> Result<Ending, Failure> {
     outcome
 }
 
-fn launch(client: &Client, running: Running, access: &Access) -> Result<Ending, Failure> {
+fn launch(client: &Client, running: Running, access: &Access, record: &mut Record) -> Result<Ending, Failure> {
     let step = access.step.clone().ok_or_else(|| Failure::error("the controller did not describe the step"))?;
     let streams = Streams::open(&running.streams, &access.job, &step)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let ending = runtime.block_on(async { Vigil::begin(client, running, access, step, streams)?.keep().await });
+    let threads = step.nodes.len().div_ceil(LOOK_UPS_A_THREAD).clamp(1, MOST_LOOK_UP_THREADS);
+    let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(threads).enable_all().build()?;
+    let ending = runtime.block_on(async { Vigil::begin(client, running, access, step, streams)?.keep(record).await });
     // A call to a controller that is away must not hold up the exit, and idle threads need not be woken for it.
     std::mem::forget(runtime);
     ending

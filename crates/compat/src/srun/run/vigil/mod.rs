@@ -21,7 +21,7 @@ use super::output::Output;
 use super::streams::Streams;
 use super::tasks::Tasks;
 use super::terminal::RawMode;
-use super::{Ending, Running, input, signals};
+use super::{Ending, Record, Running, input, signals};
 use crate::failure::Failure;
 use crate::srun::mpi::Hub;
 use crate::wording::node::index_list;
@@ -30,8 +30,6 @@ use stopping::Stop;
 
 /// How long keepers get to hear that their last message has arrived, should a daemon be away just then.
 const FAREWELL_LIMIT: Duration = Duration::from_secs(10);
-/// How long the controller gets to record the step's end, so that the next command finds it there.
-const RECORD_LIMIT: Duration = Duration::from_secs(2);
 
 /// The job, and the step while it is not over. Nothing, if the controller has forgotten the job.
 type Standing = Option<(Arc<Job>, Option<Arc<Step>>)>;
@@ -65,6 +63,7 @@ pub struct Vigil {
     standings: mpsc::UnboundedReceiver<Standing>,
     /// The last that the controller said.
     standing: Standing,
+    record: Record,
     alarms: BTreeMap<Alarm, Instant>,
     stop: Stop,
 }
@@ -87,6 +86,7 @@ impl Vigil {
             StreamRoute::Null | StreamRoute::File(_) => false,
         };
         let input_nodes: Vec<_> = (0..step.nodes.len()).filter(takes_input).collect();
+        let (standings, record) = keep_lease(client.clone(), Lease { job: running.job, step: Some(running.step) });
         let mut vigil = Vigil {
             client: client.clone(),
             job: access.job.clone(),
@@ -97,7 +97,6 @@ impl Vigil {
             hub: Hub::new(step.nodes.iter().map(|node| node.ranks.as_slice())),
             lines: Lines::new(step.tasks(), routes.label, routes.unbuffered),
             input: (!input_nodes.is_empty()).then(|| input::read(input)),
-            standings: keep_lease(client.clone(), Lease { job: running.job, step: Some(running.step) }),
             standing: Some((access.job.clone(), Some(step.clone()))),
             alarms: BTreeMap::new(),
             stop: Stop::default(),
@@ -108,6 +107,8 @@ impl Vigil {
             input_nodes,
             signals,
             output_failures,
+            standings,
+            record,
         };
         vigil.launch(TaskLaunch { streams: routes, ..vigil.running.launch.clone() });
         Ok(vigil)
@@ -126,13 +127,14 @@ impl Vigil {
         (0..self.contacts.len()).for_each(|node| self.links.send(node, message.clone()));
     }
 
-    pub async fn keep(mut self) -> Result<Ending, Failure> {
+    pub async fn keep(mut self, record: &mut Record) -> Result<Ending, Failure> {
         while !self.stop.given_up && self.contacts.iter().any(|contact| *contact != Contact::Over) {
             self.attend_to_next().await;
         }
         self.tell_news();
         if !self.stop.given_up {
-            self.see_off().await;
+            let _ = timeout(FAREWELL_LIMIT, self.links.close()).await;
+            *record = std::mem::take(&mut self.record);
         }
         self.conclude().await
     }
@@ -180,26 +182,19 @@ impl Vigil {
         let news = self.tasks.news(self.running.verbose);
         news.into_iter().filter(|_| !self.stop.hushed).for_each(|message| self.output.say(message));
     }
-
-    async fn see_off(&mut self) {
-        let _ = timeout(FAREWELL_LIMIT, self.links.close()).await;
-        let recorded = async {
-            while self.standing.as_ref().is_some_and(|(_, step)| step.is_some()) {
-                self.standing = self.standings.recv().await.flatten();
-            }
-        };
-        let _ = timeout(RECORD_LIMIT, recorded).await;
-    }
 }
 
-fn keep_lease(client: Client, lease: Lease) -> mpsc::UnboundedReceiver<Standing> {
-    let (standings, receiver) = mpsc::unbounded_channel();
+fn keep_lease(client: Client, lease: Lease) -> (mpsc::UnboundedReceiver<Standing>, Record) {
+    let ((standings, receiver), (unrecorded, recorded)) = (mpsc::unbounded_channel(), std::sync::mpsc::sync_channel(0));
     thread::spawn(move || {
-        let pass_on =
-            |job, step| standings.send(Some((job, step))).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        let pass_on = |job, step| {
+            let _ = standings.send(Some((job, step)));
+            ControlFlow::Continue(())
+        };
         if client.watch(lease, true, pass_on).is_err() {
             let _ = standings.send(None);
         }
+        drop(unrecorded);
     });
-    receiver
+    (receiver, Record(Some(recorded)))
 }

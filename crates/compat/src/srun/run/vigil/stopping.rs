@@ -197,7 +197,7 @@ impl Vigil {
             let (client, cancel) =
                 (self.client.impatient(), Change::Jobs { filter: filter.into(), action: JobAction::Cancel });
             // If this fails, the job ends with its lease.
-            let _ = tokio::task::spawn_blocking(move || client.change(cancel)).await;
+            let _ = client.change(cancel);
         }
         Ok(Ending { exit: Exit::Signal(sluice_model::Signal(signal as i32)), out_of_memory: false })
     }
