@@ -1,6 +1,6 @@
 //! `sluice status` and `sluice top` on this machine's own cluster.
 
-use crate::cluster::{Site, outcome};
+use crate::cluster::{Site, eventually, outcome};
 
 #[test]
 fn status_and_top_show_the_queue() {
@@ -20,4 +20,6 @@ fn status_and_top_show_the_queue() {
     }
     let refused = outcome(&mut site.shell("sluice top -p absent"));
     assert_eq!((refused.status, refused.err.trim()), (Some(1), "sluice: error: there is no partition absent"));
+    site.sh("scancel 1");
+    eventually(|| site.sh("squeue -h -j 1").is_empty());
 }
