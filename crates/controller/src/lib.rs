@@ -128,9 +128,8 @@ async fn serve(mut config: Config, options: Options) -> anyhow::Result<()> {
         LocalSocket::bind(&options.socket).with_context(|| format!("cannot listen on {}", options.socket.display()))?;
     let mut engine = tokio::task::spawn_blocking(move || engine.run());
 
-    // A call that a worker accepts can stay on that thread.
-    let mut local = tokio::task::JoinSet::new();
-    local.spawn(sluice_rpc::serve_local(socket, controller.clone()));
+    // On this thread: calls that a worker accepted would leave holes between the queue's records in its heap.
+    let local = sluice_rpc::serve_local(socket, controller.clone());
     let remote = async {
         match remote {
             Some(listener) => sluice_rpc::serve_tls(listener, key, controller.clone()).await,
@@ -151,13 +150,12 @@ async fn serve(mut config: Config, options: Options) -> anyhow::Result<()> {
     };
     log::info!("the controller is ready");
     let ended = tokio::select! {
-        Some(served) = local.join_next() => served?.context("the local socket failed"),
+        served = local => served.context("the local socket failed"),
         served = remote => served.context("the port failed"),
         ended = &mut engine => ended?,
         deposed = leadership::lapse(lease.clone()) => Err(deposed.into()),
         never = signals => never,
     };
-    local.shutdown().await;
     if let Some(lease) = lease.filter(|_| ended.is_ok()) {
         tokio::task::block_in_place(|| lease.resign(controller.was_shut_down()));
     }
