@@ -112,13 +112,30 @@ impl Client {
 
     pub fn jobs(&self, filter: JobFilter, with_records: bool) -> Result<Vec<JobView>, ClientError> {
         let mut all = Vec::new();
-        self.query(Query::Jobs { filter, with_records }, |answer| {
-            if let Answer::Jobs { jobs } = answer {
-                all.extend(jobs);
-            }
-            Continue(())
-        })?;
+        self.each_job(filter, with_records, |job| all.push(job))?;
         Ok(all)
+    }
+
+    /// Every page is read into the first one's room. Jobs' names would nibble at room that was freed, so each page
+    /// would take fresh memory.
+    pub fn each_job(
+        &self,
+        filter: JobFilter,
+        with_records: bool,
+        mut each: impl FnMut(JobView),
+    ) -> Result<(), ClientError> {
+        let query = Query::Jobs { filter, with_records }.into_wire();
+        let (Some(mut page), mut call) = self.call::<schema::Answer>(Tag::Query, query, Repeat::Harmless)? else {
+            return Ok(());
+        };
+        loop {
+            if let Some(schema::answer::Kind::Jobs(page)) = &mut page.kind {
+                page.jobs.drain(..).try_for_each(|job| Wire::from_wire(job).map(&mut each))?;
+            }
+            if !call.merge_reply(&mut page)? {
+                return Ok(());
+            }
+        }
     }
 
     /// Without a job, about all of the caller's.

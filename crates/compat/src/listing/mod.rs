@@ -2,6 +2,7 @@
 
 mod field;
 mod format;
+pub mod growth;
 mod layout;
 mod report;
 mod sort;

@@ -20,8 +20,13 @@ pub fn sort_letters(list: &str) -> impl Iterator<Item = (char, bool)> + '_ {
 pub fn sorted<'r, 'a: 'r, S: Subject>(rows: &'r [S::Row<'a>], keys: &[SortKey<S>]) -> Vec<&'r S::Row<'a>> {
     let mut order = rows.iter().collect_vec();
     for key in keys.iter().rev() {
-        // On a real queue most keys have few distinct values, often only one.
-        if order.iter().map(|row| (key.value)(row)).all_equal() {
+        // On a real queue most keys have only one value, or follow the order of the ids.
+        let is_in_order = |left: &Value, right: &Value| if key.descending { left >= right } else { left <= right };
+        let values = || order.iter().map(|row| (key.value)(row));
+        if values().is_sorted_by(is_in_order) {
+            continue;
+        } else if values().is_sorted_by(|left, right| !is_in_order(left, right)) {
+            order.reverse();
             continue;
         }
         let mut keyed: Vec<(Value, _)> = order.drain(..).map(|row| ((key.value)(row), row)).collect();

@@ -18,7 +18,7 @@ use std::time::SystemTime;
 
 use crate::console::Console;
 use crate::failure::{Failure, Message};
-use crate::listing::{Field, Layout, SortKey, Subject, sort_letters, sorted};
+use crate::listing::{Field, Layout, SortKey, Subject, growth, sort_letters, sorted};
 use crate::steps::RunningSteps;
 use crate::users;
 use fields::{Jobs, Source};
@@ -131,13 +131,16 @@ fn load(
         return Ok(Vec::new());
     }
     let tolerates_unknown_job = settings.only_state || settings.steps;
-    let mut jobs = match client.jobs(selection.filter.clone(), with_records) {
-        Err(ClientError::Refused(refusal)) if refusal.code == RefusalCode::InvalidJobId && tolerates_unknown_job => {
-            Vec::new()
+    let mut jobs = Vec::new();
+    let take = |mut job| {
+        if selection.narrow(&mut job) {
+            growth::push(&mut jobs, job);
         }
-        outcome => outcome.map_err(load_failure)?,
     };
-    jobs.retain_mut(|job| selection.narrow(job));
+    match client.each_job(selection.filter.clone(), with_records, take) {
+        Err(ClientError::Refused(refusal)) if refusal.code == RefusalCode::InvalidJobId && tolerates_unknown_job => {}
+        outcome => outcome.map_err(load_failure)?,
+    }
     if settings.only_state && !settings.steps {
         jobs.iter_mut().for_each(row::keep_only_state);
     }

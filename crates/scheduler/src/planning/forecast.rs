@@ -88,6 +88,7 @@ impl Starts {
 
     pub fn finish(mut self) -> Forecast {
         self.slots.sort_unstable_by_key(|slot| slot.job);
+        self.slots.dedup_by_key(|slot| slot.job);
         Forecast { starts: Arc::new(self), ..Forecast::default() }
     }
 
@@ -96,7 +97,12 @@ impl Starts {
     }
 
     fn slot(&self, job: JobId) -> Option<&Slot> {
-        self.slots.binary_search_by_key(&job, |slot| slot.job).ok().map(|found| &self.slots[found])
+        // Ids are distinct, so the gaps between them bound its place. A listing asks for every one.
+        let (first, last) = (self.slots.first()?.job.0, self.slots.last()?.job.0);
+        let least = (self.slots.len() - 1).saturating_sub(last.checked_sub(job.0)? as usize);
+        let most = (self.slots.len() - 1).min(job.0.checked_sub(first)? as usize);
+        let near = self.slots.get(least..=most)?;
+        near.binary_search_by_key(&job, |slot| slot.job).ok().map(|found| &near[found])
     }
 }
 
@@ -178,5 +184,16 @@ impl Scheduler {
             mark.or_else(|| ahead.map(|booking| booking.start).max()).max(tail.filter(|_| forecast.predates(job)))
         };
         job.request.partitions.iter().enumerate().filter_map(in_partition).min()
+    }
+}
+
+#[test]
+fn a_start_is_found_whatever_the_gaps_between_ids() {
+    for present in 0..1u32 << 8 {
+        let start = |id: u32| (present >> id & 1 == 1).then_some(Timestamp(id.into()));
+        let mut starts = Starts::default();
+        (0..8).rev().for_each(|id| start(id).into_iter().for_each(|at| starts.add(JobId(id), at, [].into_iter())));
+        let forecast = starts.finish();
+        assert!((0..10).all(|id| forecast.start(JobId(id)) == start(id)), "{present:b}");
     }
 }

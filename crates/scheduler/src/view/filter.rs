@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::fetch;
 use crate::Scheduler;
 use crate::jobs::Entry;
+use crate::queue::ClassId;
 
 /// A record, or some of the tasks that share it.
 #[derive(Clone, Debug)]
@@ -14,6 +15,14 @@ pub(crate) struct Match<'a> {
     pub job: &'a Arc<Job>,
     /// Absent if the whole record is meant.
     pub part: Option<TaskSet>,
+    /// Its classes, where finding the job has found them too.
+    pub classes: Option<&'a [ClassId]>,
+}
+
+impl<'a> Match<'a> {
+    pub fn whole(job: &'a Arc<Job>) -> Self {
+        Match { job, part: None, classes: None }
+    }
 }
 
 impl Scheduler {
@@ -29,29 +38,28 @@ impl Scheduler {
     /// By ascending id.
     pub(crate) fn matching<'a>(&'a self, filter: &'a JobFilter) -> impl Iterator<Item = Match<'a>> {
         let only_live = filter.states.iter().all(|state| !state.has_ended());
-        let whole = |job| Match { job, part: None };
         let found = if !filter.jobs.is_empty() {
             let named = filter.jobs.iter().flat_map(|reference| self.named(reference));
             Either::Left(named.sorted_by_key(|found| found.job.id).coalesce(merge).collect_vec().into_iter())
         } else if only_live && !filter.users.is_empty() {
             let theirs = filter.users.iter().unique().flat_map(|&user| self.live_jobs_of(user));
-            Either::Left(theirs.sorted_by_key(|job| job.id).map(whole).collect_vec().into_iter())
+            Either::Left(theirs.sorted_by_key(|job| job.id).map(Match::whole).collect_vec().into_iter())
         } else {
             let all = fetch::ahead(self.jobs.values(), |Entry { job, .. }| {
                 (job.state, job.allocation.is_some(), job.owner.uid)
             });
-            Either::Right(all.map(move |entry| whole(&entry.job)))
+            Either::Right(all.map(|entry| Match { classes: Some(&entry.classes), ..Match::whole(&entry.job) }))
         };
         found.filter(|found| has_state(found.job, &filter.states) && passes(found.job, filter))
     }
 }
 
 fn narrow<'a>(job: &'a Arc<Job>, reference: &JobRef) -> Option<Match<'a>> {
-    let Some(wanted) = &reference.tasks else { return Some(Match { job, part: None }) };
+    let Some(wanted) = &reference.tasks else { return Some(Match::whole(job)) };
     let tasks = &job.array.as_ref().filter(|array| array.id == reference.id)?.tasks;
     match tasks.among(wanted)? {
-        ArrayTasks::Folded(part) if part.len() < tasks.count() => Some(Match { job, part: Some(part) }),
-        _ => Some(Match { job, part: None }),
+        ArrayTasks::Folded(part) if part.len() < tasks.count() => Some(Match { part: Some(part), ..Match::whole(job) }),
+        _ => Some(Match::whole(job)),
     }
 }
 
@@ -60,7 +68,7 @@ fn merge<'a>(a: Match<'a>, b: Match<'a>) -> Result<Match<'a>, (Match<'a>, Match<
         return Err((a, b));
     }
     let both = a.part.zip(b.part).map(|(a, b)| TaskSet::from_ranges([a.ranges(), b.ranges()].concat()));
-    Ok(Match { job: a.job, part: both.and_then(Result::ok) })
+    Ok(Match { part: both.and_then(Result::ok), ..Match::whole(a.job) })
 }
 
 fn has_state(job: &Job, states: &[JobState]) -> bool {

@@ -89,7 +89,10 @@ impl Scheduler {
         seen: &mut SeenClasses,
     ) -> JobView {
         let job = found.job;
-        let classes = if job.state == JobState::Pending { &self.jobs[&job.id].classes[..] } else { &[] };
+        let classes = match job.state {
+            JobState::Pending => found.classes.unwrap_or_else(|| &self.jobs[&job.id].classes),
+            _ => &[],
+        };
         let rank_in = |choice| match classes.get(choice) {
             Some(&class) => self.rank(&self.see_class(class, job, seen).class, self.seat(job, choice)),
             None => self.rank_of(job, choice),

@@ -61,7 +61,7 @@ impl<'a> Onlooker<'a> {
     pub(super) fn lister(self) -> impl FnMut(&Arc<Job>) -> ListedJob {
         let mut seen = Default::default();
         move |job| {
-            let view = self.scheduler.job_view(Match { job, part: None }, true, self.forecast, &mut seen);
+            let view = self.scheduler.job_view(Match::whole(job), true, self.forecast, &mut seen);
             ListedJob {
                 id: job.id,
                 job: job.reference(),
