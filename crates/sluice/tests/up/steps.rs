@@ -125,6 +125,14 @@ fn output_that_cannot_be_written_fails_srun() {
 }
 
 #[test]
+fn a_step_that_could_not_start_is_not_recorded_as_cancelled_by_its_user() {
+    let site = Site::new();
+    let _up = site.start();
+    site.sh("salloc -Q sh -c 'for _ in $(seq 12); do ! srun -o /dev/null/%t true 2>/dev/null || exit; done'");
+    assert_eq!(site.sh("sacct -nP -j 1 -o state,exitcode | tail -n +2"), "CANCELLED|0:53\n".repeat(12));
+}
+
+#[test]
 fn each_srun_in_a_job_makes_a_step_of_its_own_and_up_leaves_nothing_running() {
     let site = Site::new();
     let twice = "srun printenv SLURM_STEP_ID; srun printenv SLURM_STEP_ID";

@@ -77,6 +77,8 @@ pub fn run(client: &Client, running: Running, record: &mut Record) -> Result<End
     let step = running.step;
     let outcome = launch(client, running, &access, record);
     if outcome.is_err() {
+        // A step whose tasks have ended is to be recorded as they ended.
+        record.wait();
         // Otherwise it would hold its hardware until its lease ran out.
         let _ = client.impatient().change(vigil::cancellation(&access.job, step));
     }
