@@ -1,6 +1,7 @@
 //! The settings that `srun`, `salloc` and `sbcast` follow.
 
 use super::keys::{self, cluster::Draft};
+use super::value::is_one_of;
 use crate::{KeyValue, Seconds};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,9 +55,8 @@ impl StepPolicy {
     pub fn from_settings(settings: &[KeyValue]) -> StepPolicy {
         const KEYS: &str = "MpiDefault LaunchParameters InteractiveStepOptions KillOnBadExit WaitTime MaxTasksPerNode
             SelectTypeParameters TaskPluginParam BcastParameters SrunProlog SrunEpilog";
-        let (mut draft, wanted) = (Draft::default(), Vec::from_iter(KEYS.split_whitespace()));
-        let is_wanted = |setting: &&KeyValue| wanted.iter().any(|key| key.eq_ignore_ascii_case(&setting.key));
-        for KeyValue { key, value } in settings.iter().filter(is_wanted) {
+        let mut draft = Draft::default();
+        for KeyValue { key, value } in settings.iter().filter(|setting| is_one_of(&setting.key, KEYS)) {
             if !value.starts_with("(null") {
                 keys::apply(keys::cluster::KEYS, &mut draft, key, value.trim_end_matches(" sec"));
             }

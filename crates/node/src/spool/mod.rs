@@ -112,10 +112,8 @@ impl Spool {
     /// The socket goes last, so that the next daemon knows what is left for ours.
     pub fn remove(&self, run: RunId) -> io::Result<()> {
         let folder = self.folder_of(run);
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().filter(|entry| entry.file_name() != SOCKET) {
-            // What stays is tried again below.
-            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
-        }
+        // What stays is tried again below.
+        let _ = empty(&folder, &[SOCKET]);
         remove_folder(&folder, &[SOCKET])
     }
 }
@@ -152,6 +150,16 @@ pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 pub fn remove_step_folder(path: &Path) -> io::Result<()> {
     remove_folder(path, &[END, SOCKET])
+}
+
+fn empty(folder: &Path, kept: &[&str]) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !kept.iter().any(|name| entry.file_name() == *name) {
+            fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()))?;
+        }
+    }
+    Ok(())
 }
 
 /// It is listed only if it holds more than the `expected` files.

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{END, SOCKET, Spool, name_of, remove_folder, remove_step_folder, reserve_end, run_named};
+use super::{END, SOCKET, Spool, empty, name_of, remove_folder, remove_step_folder, reserve_end, run_named};
 use sluice_model::{RunId, StepRef};
 
 /// How the names begin of those in the spool folder.
@@ -53,13 +53,7 @@ impl Spool {
 
 fn clear_out(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(0o700))?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_name() != END && entry.file_name() != SPARE_FOR_STEP {
-            fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()))?;
-        }
-    }
-    Ok(())
+    empty(folder, &[END, SPARE_FOR_STEP])
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::confinement::{self, Confinement};
 use super::door::Door;
 use super::{end_without_usage, fault};
-use crate::cgroup::{Limits, Vacancy};
+use crate::cgroup::{Cgroup, Limits, Vacancy};
 use crate::keeper::{self, Setting, StepOrder};
 use crate::plan::{Plan, StepPlan};
 use crate::spool;
@@ -23,8 +23,13 @@ pub struct Keepers(BTreeMap<Pid, Keeper>);
 struct Keeper {
     step: StepId,
     channel: UnixStream,
-    confinement: Confinement,
+    cgroup: Option<Cgroup>,
     limits: Limits,
+}
+
+/// A supervisor works in its run's folder.
+fn folder_of(step: StepId) -> PathBuf {
+    spool::step_name(step).into()
 }
 
 impl Keepers {
@@ -46,7 +51,7 @@ impl Keepers {
         vacancy: &mut Option<Vacancy>,
     ) {
         let step = plan.step.id.step;
-        let folder = PathBuf::from(spool::step_name(step));
+        let folder = folder_of(step);
         let opened = match spool::create_folder(&folder, Some(Path::new(spool::SPARE_FOR_STEP))) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return,
             made => made.map_err(Into::into).and_then(|()| self.fork(process, job, plan, door, vacancy.take())),
@@ -67,7 +72,7 @@ impl Keepers {
         vacancy: Option<Vacancy>,
     ) -> Result<()> {
         let step = plan.step.id.step;
-        let folder = PathBuf::from(spool::step_name(step));
+        let folder = folder_of(step);
         let listener = UnixListener::bind(folder.join(spool::SOCKET))?;
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
@@ -83,7 +88,8 @@ impl Keepers {
             i32::from(spool::record_end_patiently(&folder, &end).is_err())
         });
         let keeper = keeper.context("cannot start a process")?;
-        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, confinement, limits: plan.limits.clone() })));
+        let (cgroup, limits) = (confinement.cgroup().cloned(), plan.limits.clone());
+        self.0.extend(ours.map(|channel| (keeper, Keeper { step, channel, cgroup, limits })));
         Ok(())
     }
 
@@ -97,14 +103,14 @@ impl Keepers {
 
     /// Takes note of a child's end, if it was a keeper.
     pub fn ended(&mut self, child: Pid, exit: Exit, door: &mut Door, vacancy: &mut Option<Vacancy>) {
-        let Some(Keeper { step, confinement, limits, .. }) = self.0.remove(&child) else { return };
-        let cgroup = confinement.cgroup();
+        let Some(Keeper { step, cgroup, limits, .. }) = self.0.remove(&child) else { return };
+        let cgroup = cgroup.as_ref();
         // What this leaves of the cgroup goes with the job's.
         let clear = || _ = cgroup.map(confinement::clear);
         if exit != Exit::Code(0) {
             clear();
             let end = end_without_usage(ScriptResult::Lost);
-            if spool::record_end(Path::new(&spool::step_name(step)), &end).is_err() {
+            if spool::record_end(&folder_of(step), &end).is_err() {
                 door.tell_step_end(step, &end);
             }
         }

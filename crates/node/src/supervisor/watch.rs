@@ -40,7 +40,8 @@ struct Watch<'a> {
     keepers: Keepers,
     step_vacancy: &'a mut Option<Vacancy>,
     log: JobLog<'a>,
-    meter: Meter<'a>,
+    /// Of the script. Steps have their own.
+    meter: Option<Meter<'a>>,
     /// The cause that the log names already.
     announced: Option<Termination>,
     terminating: bool,
@@ -60,8 +61,7 @@ pub fn see_through(
     let deaths = child_deaths()?;
     let (log, childs_end) = JobLog::new(process, plan)?;
     let home = plan.script.as_ref().and(confinement.cgroup()).map(|job| job.leaf("batch")).transpose()?;
-    // A job is measured by its script and its steps, so where it has no script this meter only reaps.
-    let meter = if plan.script.is_some() { Meter::start_after_others(home.as_ref()) } else { Meter::start(None) };
+    let meter = plan.script.as_ref().map(|_| Meter::start_after_others(home.as_ref()));
     let script = plan.script.as_ref().map(|script| {
         process.fork(|| {
             // A task that hangs before its exec would otherwise hide the supervisor's death from the daemon.
@@ -99,7 +99,7 @@ pub fn see_through(
     let at = host::now();
     watch.wind_up(&deaths);
     let oom_kills = home.as_ref().map_or(0, Cgroup::oom_kills);
-    let usage = plan.script.as_ref().map(|_| watch.meter.totals()).unwrap_or_default();
+    let usage = watch.meter.as_ref().map(Meter::totals).unwrap_or_default();
     if oom_kills > 0 {
         watch.log.write(&job_log::oom_kills(&format!("{}.batch", plan.job.id), oom_kills));
     }
@@ -112,7 +112,7 @@ pub fn see_through(
 impl Watch<'_> {
     /// Waits for something to happen, and deals with it.
     fn turn(&mut self, deaths: &SignalFd) {
-        let sample_at = self.script.map(|_| self.meter.next_sample);
+        let sample_at = self.script.and(self.meter.as_ref()).map(|meter| meter.next_sample);
         let wake_at = [self.kill_at, self.freeze_at, self.open_lobby_at, sample_at].into_iter().flatten().min();
         self.door.wait(deaths, wake_at).into_iter().for_each(|instruction| self.obey(instruction));
         let (now, keepers) = (Instant::now(), self.keepers.processes());
@@ -128,8 +128,8 @@ impl Watch<'_> {
         {
             self.log.write(&format!("nobody can log in to this job: cannot write to the spool folder: {error}"));
         }
-        if sample_at.is_some_and(|due| due <= now) {
-            self.meter.sample(&keepers);
+        if let Some(meter) = self.meter.as_mut().filter(|_| sample_at.is_some_and(|due| due <= now)) {
+            meter.sample(&keepers);
         }
         self.reap();
     }
@@ -153,8 +153,10 @@ impl Watch<'_> {
 
     /// Collects the children that have ended. True if others are left.
     fn reap(&mut self) -> bool {
-        let counted_apart = if self.plan.script.is_some() { self.keepers.processes() } else { Vec::new() };
-        let (ended, others_left) = self.meter.reap(&counted_apart);
+        let (ended, others_left) = match &mut self.meter {
+            Some(meter) => meter.reap(&self.keepers.processes()),
+            None => Meter::start(None).reap(&[]),
+        };
         for (child, exit) in ended {
             if self.script.take_if(|script| *script == child).is_some() {
                 self.script_ended(child, exit);
@@ -195,7 +197,7 @@ impl Watch<'_> {
             Instruction::OpenStep(_) => {}
             Instruction::Measure(errand) => {
                 self.keepers.tell(None, StepOrder::Measure(errand));
-                let meter = Some(&mut self.meter).filter(|_| self.script.is_some());
+                let meter = self.meter.as_mut().filter(|_| self.script.is_some());
                 errand::usage::answer(errand, None, meter, &self.keepers.processes());
             }
             Instruction::Copy(errand) => self.copy(errand),
