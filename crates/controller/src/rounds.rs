@@ -247,3 +247,53 @@ impl Rounds {
 pub fn remembered_since(config: &Config, now: Timestamp) -> Timestamp {
     if config.jobs.min_job_age == Seconds(0) { Timestamp(0) } else { now - config.jobs.min_job_age }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use sluice_model::*;
+
+    /// Root's job of three nodes, with a step on all of them.
+    fn with_step() -> (Rounds, StepRef) {
+        let config = Config::from_text("NodeName=n[1-3]\nPartitionName=main Nodes=ALL Default=YES").unwrap();
+        let (now, root) = (Timestamp(1), Arc::new(Identity::default()));
+        let mut core = Scheduler::restore(config.into(), SavedState::default(), now);
+        for node in ["n1", "n2", "n3"] {
+            let facts = NodeFacts { cpus: 1, memory: Mib(1), ..NodeFacts::default() };
+            core.node_hello(node, facts, &[], &[], now).unwrap();
+        }
+        let resources = ResourceRequest { nodes: Some(NodeRange { min: 3, max: 3 }), ..ResourceRequest::default() };
+        let request = JobRequest { resources: resources.into(), ..JobRequest::default() };
+        let applicant = Applicant { caller: root.clone(), owner: root.clone(), favoured: false };
+        let submission = Submission { request, ..Submission::default() };
+        let job = core.submit(&applicant, submission, &Stored::default(), now).unwrap().job;
+        core.settle_promptly(now);
+        let create = Change::CreateStep(Box::new(StepRequest { job, ..StepRequest::default() }));
+        let step = core.change(&root, create, &[], now).unwrap().step.unwrap();
+        (Rounds::new(core, Epoch(1), now), step)
+    }
+
+    #[test]
+    fn a_round_waits_only_while_all_that_it_has_is_part_of_a_steps_end() {
+        let (rounds, step) = with_step();
+        let request = |letter| {
+            let ended = |result| Report::StepEnded { step, end: ScriptEnd::bare(Timestamp(1), result) };
+            let finish = |job| Request::Change {
+                caller: Identity::default(),
+                change: Change::Finish { job, exit: Exit::Code(0), out_of_memory: false },
+                past: Vec::new(),
+                reply: oneshot::channel().0,
+            };
+            match letter {
+                'e' => Request::Report(LinkId(0), ended(ScriptResult::Exited(Exit::Code(0)))),
+                'l' => Request::Report(LinkId(0), ended(ScriptResult::Lost)),
+                'f' => finish(step.run.job),
+                'o' => finish(JobId(99)),
+                _ => Request::Stop,
+            }
+        };
+        let waits = |letters: &str| rounds.expects_more_after(&letters.chars().map(request).collect_vec());
+        assert_eq!(["e", "ee", "f", "efe"].map(waits), [true; 4]);
+        assert_eq!(["eee", "eefe", "l", "o", "es"].map(waits), [false; 5]);
+    }
+}
