@@ -9,7 +9,8 @@ use std::process::ExitCode;
 
 use crate::failure::{Failure, Message};
 
-const BUFFER_BYTES: usize = 64 << 10;
+/// Half of what a pipe holds, so that the next lot is made while the reader takes the last.
+const BUFFER_BYTES: usize = 32 << 10;
 
 /// Writing to it is writing to standard output. A pipe gets the exact bytes; a terminal gets no control codes.
 pub struct Console {
@@ -112,7 +113,7 @@ impl Console {
 
 impl Write for Console {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.pending.len() >= BUFFER_BYTES {
+        if self.pending.len() + bytes.len() > BUFFER_BYTES {
             self.flush()?;
         }
         self.pending.extend_from_slice(bytes);

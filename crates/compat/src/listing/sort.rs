@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
+use super::Subject;
 use super::field::Getter;
-use super::{Subject, Value};
 
 pub struct SortKey<S: Subject> {
     pub value: Getter<S>,
@@ -20,21 +20,15 @@ pub fn sort_letters(list: &str) -> impl Iterator<Item = (char, bool)> + '_ {
 pub fn sorted<'r, 'a: 'r, S: Subject>(rows: &'r [S::Row<'a>], keys: &[SortKey<S>]) -> Vec<&'r S::Row<'a>> {
     let mut order = rows.iter().collect_vec();
     for key in keys.iter().rev() {
-        // On a real queue most keys have only one value, or follow the order of the ids.
-        let is_in_order = |left: &Value, right: &Value| if key.descending { left >= right } else { left <= right };
-        let values = || order.iter().map(|row| (key.value)(row));
-        if values().is_sorted_by(is_in_order) {
-            continue;
-        } else if values().is_sorted_by(|left, right| !is_in_order(left, right)) {
-            order.reverse();
-            continue;
-        }
-        let mut keyed: Vec<(Value, _)> = order.drain(..).map(|row| ((key.value)(row), row)).collect();
+        // On a real queue most rows have the value of the one above, so runs of them are sorted as one.
+        let values = order.iter().map(|row| (key.value)(row)).dedup_with_count();
+        let mut rest = order.as_slice();
+        let mut runs = Vec::from_iter(values.map(|(length, value)| (value, rest.split_off(..length))));
         match key.descending {
-            true => keyed.sort_by(|(left, _), (right, _)| right.cmp(left)),
-            false => keyed.sort_by(|(left, _), (right, _)| left.cmp(right)),
+            true => runs.sort_by(|(left, _), (right, _)| right.cmp(left)),
+            false => runs.sort_by(|(left, _), (right, _)| left.cmp(right)),
         }
-        order.extend(keyed.into_iter().map(|(_, row)| row));
+        order = runs.into_iter().filter_map(|(_, rows)| rows).collect_vec().concat();
     }
     order
 }

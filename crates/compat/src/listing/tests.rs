@@ -1,6 +1,7 @@
 use bstr::{BString, ByteSlice};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use std::cmp::Ordering;
 
 use super::*;
 use crate::failure::{Failure, Message};
@@ -82,6 +83,19 @@ proptest! {
             let lines = lines.split_str("/").filter(|line| !line.starts_with(b"Plain("));
             prop_assert_eq!(lines.count(), ROWS.len() + 2);
         }
+    }
+
+    #[test]
+    fn rows_come_in_the_order_of_a_plain_stable_sort(
+        rows in prop::collection::vec((prop::sample::select(vec!["fig", "pear"]), 0..3_u32), 0..30),
+        descending: [bool; 2],
+    ) {
+        let key = |place: usize| SortKey::<Fruit> { value: Fruit::FIELDS[place].value, descending: descending[place] };
+        let turned = |order: Ordering, place: usize| if descending[place] { order.reverse() } else { order };
+        let mut expected = Vec::from_iter(&rows);
+        expected.sort_by(|left, right| turned(left.0.cmp(right.0), 0).then(turned(left.1.cmp(&right.1), 1)));
+        let places = |order: Vec<&(&str, u32)>| Vec::from_iter(order.into_iter().map(|row| std::ptr::from_ref(row).addr()));
+        prop_assert_eq!(places(sorted(&rows, &[key(0), key(1)])), places(expected));
     }
 
     #[test]
