@@ -1,6 +1,6 @@
 //! What a caller is shown of other users' jobs. Their own they get as they wrote them.
 
-use sluice_model::{Answer, Identity, Job, Step, Uid, defuse};
+use sluice_model::{Answer, Identity, Job, JobView, Step, Uid, defuse};
 use sluice_scheduler::Scheduler;
 use std::sync::Arc;
 
@@ -24,6 +24,13 @@ impl Discretion {
         }
     }
 
+    pub fn view(self, view: &mut JobView) {
+        if view.uid != self.caller {
+            defuse(&mut view.name);
+            view.record.iter_mut().for_each(|job| self.job(Arc::make_mut(job)));
+        }
+    }
+
     pub fn step(self, mut step: Arc<Step>, job: &Job) -> Arc<Step> {
         if job.owner.uid != self.caller {
             let step = Arc::make_mut(&mut step);
@@ -35,15 +42,9 @@ impl Discretion {
         step
     }
 
-    /// A page of steps does not say whose they are, so each has been through `step`.
+    /// Steps and views are left as they are: each has been through `step` or `view`.
     pub fn answer(self, mut answer: Answer) -> Answer {
         match &mut answer {
-            Answer::Jobs { jobs } => {
-                for view in jobs.iter_mut().filter(|view| view.uid != self.caller) {
-                    defuse(&mut view.name);
-                    view.record.iter_mut().for_each(|job| self.job(Arc::make_mut(job)));
-                }
-            }
             Answer::History { jobs } => jobs.iter_mut().for_each(|job| self.job(job)),
             Answer::Standing { job, step } if job.owner.uid != self.caller => {
                 *step = step.take().map(|step| self.step(step, job));

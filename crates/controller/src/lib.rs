@@ -16,6 +16,7 @@ pub mod leadership;
 mod links;
 mod mail;
 mod metrics;
+mod pager;
 mod queries;
 pub mod rounds;
 mod rules;

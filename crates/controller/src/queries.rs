@@ -1,8 +1,7 @@
 //! Answers questions from a snapshot or the history, in pages. The engine never hears of them.
 
 use sluice_model::{
-    Answer, ArrayPart, ArrayTasks, BlobId, HistoryFilter, Identity, Job, JobId, JobView, Query, Refusal, RefusalCode,
-    Step,
+    Answer, BlobId, HistoryFilter, Identity, Job, JobFilter, JobId, JobView, Query, Refusal, RefusalCode, Step,
 };
 use sluice_scheduler::Scheduler;
 use std::ops::ControlFlow;
@@ -11,17 +10,9 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use crate::discretion::Discretion;
+use crate::pager::{Answers, Page, Pager, record_size, step_size, view_size};
 use crate::turns::{self, Turn};
 use crate::{Shared, leadership, now};
-
-/// A page of twice as many is past the size at which `malloc` maps fresh memory for each.
-const PAGE_JOBS: usize = 256;
-/// A page of records also ends here, since one job's arguments can be long.
-const PAGE_BYTES: usize = 1 << 20;
-/// The part of a record that does not grow.
-const RECORD_BYTES: usize = 2048;
-
-type Answers = mpsc::Sender<Result<Answer, Refusal>>;
 
 pub(crate) fn answer(shared: Arc<Shared>, caller: Identity, query: Query) -> mpsc::Receiver<Result<Answer, Refusal>> {
     let (answers, receiver) = mpsc::channel(2);
@@ -56,75 +47,6 @@ pub(crate) fn unreadable(error: sluice_store::Error) -> Refusal {
     RefusalCode::Unreadable.because(error)
 }
 
-/// Gathers items, and sends them whenever there is a page of them.
-struct Pager<'a, 't, T> {
-    answers: &'a Answers,
-    turn: &'a Turn<'t>,
-    wrap: fn(Vec<T>) -> Answer,
-    discretion: Discretion,
-    page: Vec<T>,
-    bytes: usize,
-}
-
-impl<T> Pager<'_, '_, T> {
-    /// Breaks once the caller has hung up.
-    fn push(&mut self, item: T, bytes: usize) -> ControlFlow<()> {
-        if self.add(item, bytes) { self.flush() } else { ControlFlow::Continue(()) }
-    }
-
-    /// Says whether the page is full.
-    fn add(&mut self, item: T, bytes: usize) -> bool {
-        self.page.push(item);
-        self.bytes += bytes;
-        self.page.len() >= PAGE_JOBS || self.bytes >= PAGE_BYTES
-    }
-
-    fn flush(&mut self) -> ControlFlow<()> {
-        self.bytes = 0;
-        let next = Vec::with_capacity(self.page.len());
-        let page = std::mem::replace(&mut self.page, next);
-        if page.is_empty() {
-            return ControlFlow::Continue(());
-        }
-        let answer = self.discretion.answer((self.wrap)(page));
-        match self.turn.pass(|| self.answers.blocking_send(Ok(answer)).is_ok()) {
-            true => ControlFlow::Continue(()),
-            false => ControlFlow::Break(()),
-        }
-    }
-
-    fn last_page(self) -> Answer {
-        self.discretion.answer((self.wrap)(self.page))
-    }
-}
-
-/// Roughly, from the parts that can be large.
-fn record_size(job: &Job) -> usize {
-    let cpus = job.allocation.as_ref().map_or(0, |given| given.tres.cpus as usize + 32 * given.nodes.len());
-    RECORD_BYTES
-        + job.request.bytes()
-        + 32 * (job.owner.groups.len() + job.dependency.conditions.len())
-        + 2 * cpus
-        + array_size(job.array.as_ref())
-}
-
-fn view_size(view: &JobView) -> usize {
-    let record = view.record.as_deref().map_or(0, record_size);
-    record + view.name.len() + view.node_list.len() + view.planned_nodes.len() + array_size(view.array.as_ref())
-}
-
-fn step_size(step: &Step) -> usize {
-    let texts = step.name.len() + step.submit_host.len() + step.submit_line.len();
-    texts + 128 * step.nodes.len() + 4 * (step.tasks() + step.tres.cpus) as usize
-}
-
-fn array_size(array: Option<&ArrayPart>) -> usize {
-    match array.map(|array| &array.tasks) {
-        Some(ArrayTasks::Folded(tasks)) => 16 * tasks.ranges().len(),
-        _ => 0,
-    }
-}
-
 struct Inquiry<'a, 't> {
     shared: &'a Shared,
     snapshot: Scheduler,
@@ -139,15 +61,10 @@ impl<'t> Inquiry<'_, 't> {
     fn run(&self, query: Query) -> Result<Answer, Refusal> {
         let config = self.snapshot.config();
         match query {
-            Query::Jobs { filter, with_records } => {
-                let forecast = self.shared.forecast.load_full();
-                let mut pager = self.pager(|jobs| Answer::Jobs { jobs });
-                let _ = self.snapshot.job_views(&self.caller, &filter, with_records, &forecast)?.try_for_each(|view| {
-                    let bytes = view_size(&view);
-                    pager.push(view, bytes)
-                });
-                Ok(pager.last_page())
-            }
+            Query::Jobs { filter, with_records, reads_tables } => match reads_tables {
+                true => self.queue(&filter, with_records, Answer::JobTable),
+                false => self.queue(&filter, with_records, |jobs| Answer::Jobs { jobs }),
+            },
             Query::History(filter) => self.history(&filter),
             Query::Steps(filter) => {
                 let mut pager = self.pager(|steps| Answer::Steps { steps });
@@ -198,8 +115,23 @@ impl<'t> Inquiry<'_, 't> {
         self.snapshot.may_see_job(&self.caller, job)
     }
 
-    fn pager<T>(&self, wrap: fn(Vec<T>) -> Answer) -> Pager<'_, 't, T> {
-        Pager { answers: self.answers, turn: self.turn, wrap, discretion: self.discretion, page: Vec::new(), bytes: 0 }
+    fn pager<P: Page>(&self, wrap: fn(P) -> Answer) -> Pager<'_, 't, P> {
+        Pager::new(self.answers, self.turn, self.discretion, wrap)
+    }
+
+    fn queue<P: Page<Item = JobView>>(
+        &self,
+        filter: &JobFilter,
+        with_records: bool,
+        wrap: fn(P) -> Answer,
+    ) -> Result<Answer, Refusal> {
+        let (forecast, mut pager) = (self.shared.forecast.load_full(), self.pager(wrap));
+        let _ = self.snapshot.job_views(&self.caller, filter, with_records, &forecast)?.try_for_each(|mut view| {
+            self.discretion.view(&mut view);
+            let bytes = view_size(&view);
+            pager.push(view, bytes)
+        });
+        Ok(pager.last_page())
     }
 
     /// The steps of a page's runs are sent ahead of it.

@@ -14,6 +14,8 @@ pub enum Query {
     Jobs {
         filter: JobFilter,
         with_records: bool,
+        /// The caller reads `JobTable` as well as `Jobs`. An older daemon passes over this.
+        reads_tables: bool,
     },
     History(HistoryFilter),
     /// What the caller could have now.
@@ -59,6 +61,7 @@ pub enum Answer {
     Jobs {
         jobs: Vec<JobView>,
     },
+    JobTable(crate::JobTable),
     History {
         jobs: Vec<Job>,
     },

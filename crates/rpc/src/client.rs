@@ -13,7 +13,7 @@ use std::{path::PathBuf, sync::Arc};
 use tonic::{Code, Status};
 
 use crate::direct::{self, Call, Tag};
-use crate::wire::Wire;
+use crate::wire::{Malformed, Wire};
 use crate::{ClientError, discovery, schema};
 
 /// How long a command waits for a daemon that is being restarted.
@@ -116,26 +116,22 @@ impl Client {
         Ok(all)
     }
 
-    /// Every page is read into the first one's room. Jobs' names would nibble at room that was freed, so each page
-    /// would take fresh memory.
     pub fn each_job(
         &self,
         filter: JobFilter,
         with_records: bool,
         mut each: impl FnMut(JobView),
     ) -> Result<(), ClientError> {
-        let query = Query::Jobs { filter, with_records }.into_wire();
-        let (Some(mut page), mut call) = self.call::<schema::Answer>(Tag::Query, query, Repeat::Harmless)? else {
-            return Ok(());
-        };
-        loop {
-            if let Some(schema::answer::Kind::Jobs(page)) = &mut page.kind {
-                page.jobs.drain(..).try_for_each(|job| Wire::from_wire(job).map(&mut each))?;
+        let mut sound = Some(());
+        self.query(Query::Jobs { filter, with_records, reads_tables: true }, |answer| {
+            match answer {
+                Answer::JobTable(table) => sound = table.unpack(&mut each),
+                Answer::Jobs { jobs } => jobs.into_iter().for_each(&mut each),
+                _ => {}
             }
-            if !call.merge_reply(&mut page)? {
-                return Ok(());
-            }
-        }
+            sound.map_or(Break(()), Continue)
+        })?;
+        Ok(sound.ok_or(Malformed("JobTable"))?)
     }
 
     /// Without a job, about all of the caller's.

@@ -4,7 +4,6 @@ use anyhow::{Context, ensure};
 use fastrand::Rng;
 use sluice_model::*;
 use sluice_rpc::Client;
-use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -64,14 +63,9 @@ pub fn run(site: &Site, waiting: usize, ended: u32) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn list(client: &Client, user: Option<Uid>, mut each: impl FnMut(JobView)) -> anyhow::Result<()> {
+fn list(client: &Client, user: Option<Uid>, each: impl FnMut(JobView)) -> anyhow::Result<()> {
     let filter = JobFilter { users: Vec::from_iter(user), ..JobFilter::default() };
-    Ok(client.query(Query::Jobs { filter, with_records: false }, |answer| {
-        if let Answer::Jobs { jobs } = answer {
-            jobs.into_iter().for_each(&mut each);
-        }
-        ControlFlow::Continue(())
-    })?)
+    Ok(client.each_job(filter, false, each)?)
 }
 
 /// Returns the jobs that wait.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use tonic::{Code, Status};
 
-use super::{Failure, HEADER_BYTES, Tag, decode, malformed, read_header};
+use super::{Failure, HEADER_BYTES, Tag, decode, read_header};
 use crate::discovery;
 
 pub struct Call {
@@ -35,12 +35,6 @@ impl Call {
 
     /// Nothing, after the last.
     pub fn reply<M: Message + Default>(&mut self) -> Result<Option<M>, Status> {
-        let mut reply = M::default();
-        Ok(self.merge_reply(&mut reply)?.then_some(reply))
-    }
-
-    /// False, after the last.
-    pub fn merge_reply(&mut self, into: &mut impl Message) -> Result<bool, Status> {
         let mut header = [0; HEADER_BYTES];
         self.daemon.read_exact(&mut header).map_err(broken)?;
         let (Some(tag), length) = read_header(header) else {
@@ -50,9 +44,9 @@ impl Call {
         self.body.resize(length?, 0);
         self.daemon.read_exact(&mut self.body).map_err(broken)?;
         match tag {
-            Tag::End => Ok(false),
+            Tag::End => Ok(None),
             Tag::Failure => Err(decode::<Failure>(&self.body)?.into()),
-            _ => into.merge(self.body.as_slice()).map(|()| true).map_err(malformed),
+            _ => decode(&self.body).map(Some),
         }
     }
 }

@@ -73,9 +73,5 @@ fn read_header([tag, length @ ..]: [u8; HEADER_BYTES]) -> (Option<Tag>, Result<u
 }
 
 fn decode<M: Message + Default>(body: &[u8]) -> Result<M, Status> {
-    M::decode(body).map_err(malformed)
-}
-
-fn malformed(error: prost::DecodeError) -> Status {
-    Status::invalid_argument(error.to_string())
+    M::decode(body).map_err(|error| Status::invalid_argument(error.to_string()))
 }

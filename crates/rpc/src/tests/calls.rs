@@ -32,6 +32,7 @@ fn answers_come_in_order_and_refusals_keep_their_detail() {
     for client in pair.clients() {
         let ids: Vec<_> = client.jobs(JobFilter::default(), false).unwrap().iter().map(|job| job.id.0).collect();
         assert_eq!(ids, [1, 2, 3]);
+        assert_eq!(client.jobs(JobFilter::default(), true), Err(crate::wire::Malformed("JobTable").into()));
         assert_eq!(client.script(JobId(1)), Err(Refusal::from(RefusalCode::AccessDenied).into()));
         let refusal = client.change(Change::DeletePartition("größe".into()));
         assert_eq!(refusal, Err(RefusalCode::InvalidPartition.because("größe").into()));

@@ -16,7 +16,8 @@ use tokio::{net::TcpListener, runtime::Runtime, sync::mpsc};
 
 use crate::{Client, ClusterKey, ControllerLink, LocalSocket, Service, serve_forwarding, serve_local, serve_tls};
 
-/// Notes what it is given. Its queue is three batches of one job; it answers each `Hello` with a `Forget`.
+/// Notes what it is given. Its queue is three batches of one job, or with records a damaged table;
+/// it answers each `Hello` with a `Forget`.
 #[derive(Default)]
 struct Recorder {
     submissions: Mutex<Vec<(Identity, Submission)>>,
@@ -54,6 +55,9 @@ impl Service for Recorder {
     async fn query(&self, _: Identity, query: Query) -> Result<mpsc::Receiver<Result<Answer, Refusal>>, Refusal> {
         let batch = |id| Ok(Answer::Jobs { jobs: vec![JobView { id: JobId(id), ..Default::default() }] });
         let answers = match query {
+            Query::Jobs { with_records: true, .. } => {
+                vec![Ok(Answer::JobTable(JobTable { names: "no job's".into(), ..Default::default() })), batch(1)]
+            }
             Query::Jobs { .. } => vec![batch(1), batch(2), batch(3)],
             Query::Ping => vec![Ok(Answer::Pong { cluster: "test".into(), host: "here".into(), standing_by: vec![] })],
             Query::Shares | Query::Watch { .. } => {

@@ -15,6 +15,9 @@ use crate::queue::Spec;
 impl Scheduler {
     /// Those that the request breaks, or else the one that every placement would.
     pub(crate) fn limits_in_the_way<'a>(&self, spec: &'a Spec, against: Against) -> Vec<Excess<'a>> {
+        if spec.terms.caps.is_empty() {
+            return Vec::new();
+        }
         let by_request = self.excesses(spec, spec.least_size(), against).collect_vec();
         if !by_request.is_empty() || !spec.terms.bind_placement() {
             return by_request;

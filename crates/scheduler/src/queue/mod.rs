@@ -12,7 +12,7 @@ use std::sync::Arc;
 use crate::Scheduler;
 use crate::planning::Want;
 pub(crate) use class::{Class, ClassId, ClassKey, Spec};
-pub(crate) use rank::{Rank, Seat};
+pub(crate) use rank::{Rank, Seat, Standing};
 pub(crate) use waits::{Stint, Waits};
 
 /// What has happened since the last scheduling pass.

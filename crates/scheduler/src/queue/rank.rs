@@ -116,8 +116,11 @@ impl Scheduler {
     }
 
     pub(crate) fn rank(&self, class: &Class, seat: Seat) -> Rank {
-        let standing = class.standing;
-        let points = standing.points + self.kept_points(&class.key, seat.submitted);
+        self.rank_by(&class.key, class.standing, seat)
+    }
+
+    pub(crate) fn rank_by(&self, class: &ClassKey, standing: Standing, seat: Seat) -> Rank {
+        let points = standing.points + self.kept_points(class, seat.submitted);
         let priority = match standing.fixed_priority {
             Some(fixed) => fixed,
             None if self.ranks_by_record() => {

@@ -4,12 +4,18 @@ use itertools::Itertools;
 
 const BATCH: usize = 32;
 
-/// The same items, each with what `read` reads of it already in the processor's cache.
-pub(super) fn ahead<T, R>(items: impl Iterator<Item = T>, read: impl Fn(&T) -> R) -> impl Iterator<Item = T> {
+/// The same items, after `fetch` has brought what is needed of each batch into the processor's cache.
+pub(super) fn ahead<T>(items: impl Iterator<Item = T>, fetch: impl Fn(&[T])) -> impl Iterator<Item = T> {
     let batches = items.batching(move |items| {
-        let batch = items.take(BATCH).collect_vec();
-        batch.iter().for_each(|item| _ = std::hint::black_box(read(item)));
+        let mut batch = Vec::with_capacity(BATCH);
+        batch.extend(items.take(BATCH));
+        fetch(&batch);
         (!batch.is_empty()).then_some(batch)
     });
     batches.flatten()
+}
+
+/// Fetches what `read` reads. It should follow no pointer that has yet to be fetched itself.
+pub(super) fn each<T, R>(batch: &[T], read: impl Fn(&T) -> R) {
+    batch.iter().for_each(|item| _ = std::hint::black_box(read(item)));
 }

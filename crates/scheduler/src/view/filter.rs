@@ -45,8 +45,8 @@ impl Scheduler {
             let theirs = filter.users.iter().unique().flat_map(|&user| self.live_jobs_of(user));
             Either::Left(theirs.sorted_by_key(|job| job.id).map(Match::whole).collect_vec().into_iter())
         } else {
-            let all = fetch::ahead(self.jobs.values(), |Entry { job, .. }| {
-                (job.state, job.allocation.is_some(), job.owner.uid)
+            let all = fetch::ahead(self.jobs.values(), |batch| {
+                fetch::each(batch, |Entry { job, .. }| (job.state, job.allocation.is_some(), Arc::as_ptr(&job.owner)))
             });
             Either::Right(all.map(|entry| Match { classes: Some(&entry.classes), ..Match::whole(&entry.job) }))
         };

@@ -3,7 +3,7 @@
 use foldhash::fast::FixedState;
 use sluice_model::text::hostlist;
 use sluice_model::{
-    ArrayTasks, Blocker, Hold, Identity, Job, JobFilter, JobState, JobView, OverSubscribe, Reason, Refusal,
+    ArrayTasks, Blocker, Hold, Identity, Job, JobFilter, JobRequest, JobState, JobView, OverSubscribe, Reason, Refusal,
     RefusalCode, Sharing, Timestamp,
 };
 use std::collections::HashMap;
@@ -12,15 +12,16 @@ use std::sync::Arc;
 use super::{Match, fetch};
 use crate::limits::Against;
 use crate::preemption::must_go_at;
-use crate::queue::{Class, ClassId};
+use crate::queue::{ClassId, ClassKey, Standing};
 use crate::{Forecast, Scheduler};
 
 /// The classes that one query has come across.
-pub(super) type SeenClasses = HashMap<ClassId, SeenClass, FixedState>;
+pub(super) type SeenClasses<'a> = HashMap<ClassId, SeenClass<'a>, FixedState>;
 
-pub(super) struct SeenClass {
-    /// A copy, which is quicker to reach than the queue's.
-    class: Class,
+/// Small, so that thousands stay in the processor's cache.
+pub(super) struct SeenClass<'a> {
+    key: &'a ClassKey,
+    standing: Standing,
     /// What stops it, other than the jobs that run or are ahead.
     obstacle: Option<Arc<Blocker>>,
 }
@@ -39,12 +40,21 @@ fn lasting_reason(job: &Job) -> Reason {
     }
 }
 
-/// Something from each place in memory that a view reads.
-fn sample(Match { job, .. }: &Match) -> impl Sized + use<> {
-    let first_letters = [Some(&job.request.name), job.partitions().first()].map(|text| text?.bytes().next());
-    let times = (job.submitted, job.begin, job.eligible, job.accrues_since, job.started, job.ended);
-    let parts = (job.array.is_some(), job.dependency.conditions.len(), job.preemption.is_some());
-    (first_letters, times, parts, job.request.resources.sharing, job.needs.nodes, job.needs.tres.cpus)
+/// Reads something from each place in memory that a view reads, one pointer further each time.
+fn fetch_parts(batch: &[Match]) {
+    fetch::each(batch, |Match { job, .. }| {
+        let times = (job.submitted, job.begin, job.eligible, job.accrues_since, job.started, job.ended);
+        let parts = (job.array.is_some(), job.dependency.conditions.len(), job.preemption.is_some());
+        (times, parts, Arc::as_ptr(&job.request))
+    });
+    fetch::each(batch, |Match { job, .. }| {
+        let JobRequest { name, partitions, resources, .. } = &*job.request;
+        (name.len(), partitions.len(), Arc::as_ptr(resources), job.needs.nodes, job.needs.tres.cpus)
+    });
+    fetch::each(batch, |Match { job, .. }| {
+        (job.request.name.bytes().next(), job.partitions().first().map(String::len), job.request.resources.sharing)
+    });
+    fetch::each(batch, |Match { job, .. }| job.partitions().first()?.bytes().next());
 }
 
 impl Scheduler {
@@ -78,15 +88,15 @@ impl Scheduler {
         let mut seen = SeenClasses::default();
         let view = move |found| self.job_view(found, with_records, forecast, &mut seen);
         let shown = self.matching(filter).filter(visible).filter(|found| self.may_see_job(caller, found.job));
-        Ok(fetch::ahead(shown, sample).map(view))
+        Ok(fetch::ahead(shown, fetch_parts).map(view))
     }
 
-    pub(super) fn job_view(
-        &self,
+    pub(super) fn job_view<'a>(
+        &'a self,
         found: Match,
         with_record: bool,
         forecast: &Forecast,
-        seen: &mut SeenClasses,
+        seen: &mut SeenClasses<'a>,
     ) -> JobView {
         let job = found.job;
         let classes = match job.state {
@@ -94,7 +104,10 @@ impl Scheduler {
             _ => &[],
         };
         let rank_in = |choice| match classes.get(choice) {
-            Some(&class) => self.rank(&self.see_class(class, job, seen).class, self.seat(job, choice)),
+            Some(&class) => {
+                let class = self.see_class(class, job, seen);
+                self.rank_by(class.key, class.standing, self.seat(job, choice))
+            }
             None => self.rank_of(job, choice),
         };
         let mut array = job.array.clone();
@@ -149,13 +162,13 @@ impl Scheduler {
         }
     }
 
-    fn describe_wait(
-        &self,
+    fn describe_wait<'a>(
+        &'a self,
         job: &Job,
         classes: &[ClassId],
         view: &mut JobView,
         forecast: &Forecast,
-        seen: &mut SeenClasses,
+        seen: &mut SeenClasses<'a>,
     ) {
         let blocker = match classes.is_empty() {
             true => self.gates(job).next().map(Arc::new),
@@ -195,7 +208,7 @@ impl Scheduler {
     }
 
     /// `job` is any member.
-    fn see_class<'a>(&self, id: ClassId, job: &Job, seen: &'a mut SeenClasses) -> &'a SeenClass {
+    fn see_class<'a, 's>(&'a self, id: ClassId, job: &Job, seen: &'s mut SeenClasses<'a>) -> &'s SeenClass<'a> {
         seen.entry(id).or_insert_with(|| {
             let class = &self.queue.classes[&id];
             let barrier = match (class.barrier.as_deref(), &class.spec) {
@@ -211,7 +224,7 @@ impl Scheduler {
                 let limit = excess.map(|excess| self.limit_blocker(spec, request, excess));
                 limit.or_else(|| self.reserved(spec, request)).map(Arc::new)
             });
-            SeenClass { class: Class::clone(class), obstacle }
+            SeenClass { key: &class.key, standing: class.standing, obstacle }
         })
     }
 }

@@ -73,8 +73,10 @@ impl Cluster {
 
 fn answer(core: &Scheduler, caller: &Identity, query: Query) -> Result<Answer, Refusal> {
     Ok(match query {
-        Query::Jobs { filter, with_records } => {
-            Answer::Jobs { jobs: core.job_views(caller, &filter, with_records, &Default::default())?.collect() }
+        Query::Jobs { filter, with_records, .. } => {
+            let mut table = JobTable::default();
+            core.job_views(caller, &filter, with_records, &Default::default())?.for_each(|view| table.push(view));
+            Answer::JobTable(table)
         }
         Query::History(filter) => Answer::History {
             jobs: core.known_jobs().filter(|job| filter.admits(job)).map(|job| (**job).clone()).collect(),

@@ -1,4 +1,6 @@
-//! `sluice status` and `sluice top` on this machine's own cluster.
+//! Listings, `sluice status` and `sluice top` on this machine's own cluster.
+
+use sluice_model::{Answer, JobFilter, Query};
 
 use crate::cluster::{Site, eventually, outcome};
 
@@ -22,4 +24,21 @@ fn status_and_top_show_the_queue() {
     assert_eq!((refused.status, refused.err.trim()), (Some(1), "sluice: error: there is no partition absent"));
     site.sh("scancel 1");
     eventually(|| site.sh("squeue -h -j 1").is_empty());
+}
+
+#[test]
+fn a_queue_of_several_pages_is_the_same_for_a_command_that_reads_no_tables() {
+    let site = Site::new();
+    let _up = site.start();
+    site.sh("seq 1100 | xargs -P4 -I@ sbatch -Q --hold -J job@ -t @ --wrap true");
+    for (with_records, table_pages) in [(false, 2), (true, 5)] {
+        let query = |reads_tables| Query::Jobs { filter: JobFilter::default(), with_records, reads_tables };
+        let plain = site.client().answers(query(false)).unwrap().into_iter().flat_map(|page| match page {
+            Answer::Jobs { jobs } => jobs,
+            other => panic!("an earlier release cannot read {other:?}"),
+        });
+        let listed = site.client().jobs(JobFilter::default(), with_records).unwrap();
+        assert!(listed.iter().map(|job| job.id.0).eq(1..=1100) && plain.eq(listed));
+        assert_eq!(site.client().answers(query(true)).unwrap().len(), table_pages);
+    }
 }
