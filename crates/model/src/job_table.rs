@@ -55,6 +55,7 @@ impl JobTable {
 
     /// Hands over the jobs in their order. Gives `None` if the columns do not fit the runs.
     pub fn unpack(self, mut each: impl FnMut(JobView)) -> Option<()> {
+        (self.commons.len() == self.run_lengths.len()).then_some(())?;
         let (mut names, mut name_lengths) = (self.names.as_str(), self.name_lengths.into_iter());
         let (mut all_counts, mut all_times) = (self.counts.into_iter(), self.times.into_iter());
         for (common, length) in self.commons.into_iter().zip(self.run_lengths) {
@@ -116,7 +117,7 @@ mod tests {
         #[test]
         fn a_table_with_a_part_too_long_or_too_short_is_refused(
             views in prop::collection::vec(view(), 1..20),
-            damage in 0..9,
+            damage in 0..10,
         ) {
             let mut table = table_of(&views);
             match damage {
@@ -128,6 +129,7 @@ mod tests {
                 5 => table.run_lengths[0] = u32::MAX,
                 6 => table.name_lengths[0] += 1,
                 7 => table.names.push('x'),
+                8 => table.commons.push(JobView::default()),
                 _ => table.times.push(Timestamp(0)),
             }
             prop_assert_eq!(unpacked(table), None);

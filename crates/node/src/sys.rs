@@ -1,4 +1,5 @@
-//! The system calls that have no safe wrapper. All of the crate's `unsafe` is here, but for the calls into `libpmix`.
+//! The system calls that have no safe wrapper. All of the crate's `unsafe` is here, but for the calls into `libpmix`
+//! and NVIDIA's library.
 #![allow(unsafe_code)]
 
 use itertools::Itertools;

@@ -1,5 +1,6 @@
 //! Checks a daemon's certificate, which is nearly always the trusted one itself. Its signature on itself then proves
-//! nothing, and would be a third of a caller's work. The handshake's signature still proves that it has the key.
+//! nothing, and checking it adds 3% to `srun`'s work on four nodes.
+//! The handshake's signature still proves that it has the key.
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};

@@ -27,6 +27,15 @@ fn ask_for_huge_pages<T>(list: &mut Vec<T>) {
 }
 
 #[test]
+fn only_a_long_list_is_given_much_room() {
+    let mut list = Vec::new();
+    (0..LONG_BYTES).for_each(|_| push(&mut list, 0_u8));
+    assert!(list.capacity() < HUGE_PAGE_BYTES);
+    push(&mut list, 0);
+    assert!(list.capacity() >= LEAST_ROOM_BYTES);
+}
+
+#[test]
 fn a_list_keeps_its_items_while_it_outgrows_its_room() {
     let (mut list, length) = (Vec::new(), 2 * LEAST_ROOM_BYTES / size_of::<[usize; 64]>());
     (0..length).for_each(|number| push(&mut list, [number; 64]));

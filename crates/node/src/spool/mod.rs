@@ -152,14 +152,16 @@ pub fn remove_step_folder(path: &Path) -> io::Result<()> {
     remove_folder(path, &[END, SOCKET])
 }
 
+/// Goes on past an entry that cannot be removed, and returns the first error.
 fn empty(folder: &Path, kept: &[&str]) -> io::Result<()> {
+    let mut outcome = Ok(());
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if !kept.iter().any(|name| entry.file_name() == *name) {
-            fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()))?;
+            outcome = outcome.and(fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path())));
         }
     }
-    Ok(())
+    outcome
 }
 
 /// It is listed only if it holds more than the `expected` files.
